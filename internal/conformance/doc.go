@@ -1,0 +1,2 @@
+// Package conformance has only tests. They replay recordings of Java Hystrix.
+package conformance
