@@ -69,7 +69,7 @@ var insteadOfQuirks = map[string]map[string]string{
 func TestQuirks(t *testing.T) {
 	quirks := readScenarios(t, "testdata/quirks.json")
 	require.Len(t, quirks, len(insteadOfQuirks))
-	page, err := os.ReadFile("docs/migrating.md")
+	page, err := os.ReadFile("../../docs/migrating.md")
 	require.NoError(t, err)
 	for _, s := range quirks {
 		t.Run(s.Name, func(t *testing.T) {
