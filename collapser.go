@@ -4,13 +4,16 @@ import (
 	"context"
 
 	"github.com/rxhystrix/hystrix/command"
+	"github.com/rxhystrix/hystrix/internal/call"
+	"github.com/rxhystrix/hystrix/internal/chain"
+	"github.com/rxhystrix/hystrix/internal/stream"
 	"github.com/rxhystrix/hystrix/observable"
 )
 
 // A Collapser turns calls for single keys that come close together into one call of
 // a batch command. It is safe for concurrent use. Its With methods return a copy,
 // which fills the same batches.
-type Collapser[K comparable, V any] struct{ batcher *command.Batcher[K, V] }
+type Collapser[K comparable, V any] struct{ batcher *chain.Batcher[K, V] }
 
 // NewCollapser defines a collapser that calls batch with each key once, in the order
 // of arrival. Define it once: another definition of the name shares its settings and
@@ -25,11 +28,11 @@ type Collapser[K comparable, V any] struct{ batcher *command.Batcher[K, V] }
 // RollingWindow and LatencyWindow. It panics at any other, and if one is invalid or
 // disagrees with another definition.
 func NewCollapser[K comparable, V any](reg *command.Registry, name string, batch *Command[[]K, map[K]V], options ...command.Option) *Collapser[K, V] {
-	var chain *command.Chain[[]K, map[K]V]
+	var batches *chain.Chain
 	if batch != nil {
-		chain = batch.chain
+		batches = batch.chain
 	}
-	return &Collapser[K, V]{command.NewBatcher(reg, name, chain, options...)}
+	return &Collapser[K, V]{chain.NewBatcher[K, V](reg, name, batches, options)}
 }
 
 // ToObservable returns a cold stream that asks for key once for each subscriber.
@@ -50,30 +53,30 @@ func (c *Collapser[K, V]) Queue(ctx context.Context, key K) *observable.Future[V
 
 // Observe is [Command.Observe] for a key.
 func (c *Collapser[K, V]) Observe(ctx context.Context, key K) observable.Observable[V] {
-	return observe(ctx, c.ToObservable(key))
+	return chain.Typed[V](chain.Observe(ctx, call.Box(stream.Raw(c.ToObservable(key)))))
 }
 
 // WithKeyError fails a call with the error that keyError finds in its answer, if any.
 // The rest of the batch, and the command's health, are not affected.
 func (c *Collapser[K, V]) WithKeyError(keyError func(K, V) error) *Collapser[K, V] {
-	return c.with(func(f *command.KeyFunctions[K, V]) { f.KeyError = keyError })
+	return c.with(func(f *chain.KeyFunctions[K, V]) { f.KeyError = keyError })
 }
 
 // WithShard splits each window into one batch for each name that shard gives. They
 // run side by side, and succeed or fail apart.
 func (c *Collapser[K, V]) WithShard(shard func(K) string) *Collapser[K, V] {
-	return c.with(func(f *command.KeyFunctions[K, V]) { f.Shard = shard })
+	return c.with(func(f *chain.KeyFunctions[K, V]) { f.Shard = shard })
 }
 
 // WithCacheKey makes calls with one cache key, in one request scope, share one
 // answer or error, so that the key isn't sent again in a later batch.
 func (c *Collapser[K, V]) WithCacheKey(key func(K) string) *Collapser[K, V] {
-	return c.with(func(f *command.KeyFunctions[K, V]) { f.CacheKey = key })
+	return c.with(func(f *chain.KeyFunctions[K, V]) { f.CacheKey = key })
 }
 
 // ClearCache is [Command.ClearCache] for a key.
 func (c *Collapser[K, V]) ClearCache(ctx context.Context, key K) { c.batcher.ClearCache(ctx, key) }
 
-func (c *Collapser[K, V]) with(edit func(*command.KeyFunctions[K, V])) *Collapser[K, V] {
+func (c *Collapser[K, V]) with(edit func(*chain.KeyFunctions[K, V])) *Collapser[K, V] {
 	return &Collapser[K, V]{c.batcher.With(edit)}
 }

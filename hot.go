@@ -3,15 +3,32 @@ package hystrix
 import (
 	"context"
 
-	"github.com/rxhystrix/hystrix/internal/stream"
+	"github.com/rxhystrix/hystrix/command"
+	"github.com/rxhystrix/hystrix/internal/chain"
 	"github.com/rxhystrix/hystrix/observable"
-	"github.com/rxhystrix/hystrix/subject"
 )
 
 // Execute makes the call and waits for its value, or its fallback's. The error is
 // a *command.Error, a bad request as the function returned it, or ctx's own.
+// If the function gave a value beside that error, Execute returns it too.
 func (c *Command[In, Out]) Execute(ctx context.Context, in In) (Out, error) {
-	return c.chain.Value(ctx, in)
+	record := chain.NewCall[In, Out](c.chain, in)
+	v, err := c.chain.Execute(ctx, record)
+	out := chain.Result[Out](v)
+	chain.Recycle[In, Out](c.chain, record)
+	return out, err
+}
+
+// Hold is Execute for a result that outlives the function, such as rows, a transaction
+// or a response's body. The function's context and slot last until the lease is
+// released, and the error given then is the call's outcome. The timeout bounds only
+// the wait for the result, and the request cache is not used.
+//
+// With an error the lease is nil, unless the function gave a value beside it. That call
+// has its outcome and no slot, and the lease only keeps the function's context alive.
+func (c *Command[In, Out]) Hold(ctx context.Context, in In) (Out, *command.Lease, error) {
+	v, lease, err := c.chain.Hold(ctx, chain.NewCall[In, Out](c.chain, in))
+	return chain.Result[Out](v), lease, err
 }
 
 // Queue starts the call under ctx and returns its future. By then the call has
@@ -23,17 +40,11 @@ func (c *Command[In, Out]) Queue(ctx context.Context, in In) *observable.Future[
 // Observe starts the call under ctx and returns a stream that replays it to each
 // subscriber. It runs once, whoever subscribes or leaves; only ctx cancels it.
 func (c *Command[In, Out]) Observe(ctx context.Context, in In) observable.Observable[Out] {
-	return observe(ctx, c.ToObservable(in))
+	return chain.Typed[Out](chain.Observe(ctx, chain.Cold[In, Out](c.chain, in)))
 }
 
 // Observe is [Command.Observe] for a stream. It keeps 65,536 values; a subscriber
 // that comes after more gets subject.ErrTooLate.
 func (c *ObservableCommand[In, Out]) Observe(ctx context.Context, in In) observable.Observable[Out] {
-	return observe(ctx, c.ToObservable(in))
-}
-
-func observe[T any](ctx context.Context, cold observable.Observable[T]) observable.Observable[T] {
-	replay := subject.NewReplay[T]()
-	stream.Start(ctx, func(ctx context.Context) error { return replay.Feed(ctx, cold) }, func(error) {})
-	return replay.Observable()
+	return chain.Typed[Out](chain.Observe(ctx, chain.Cold[In, Out](c.chain, in)))
 }

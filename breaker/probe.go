@@ -36,7 +36,7 @@ func (b *Breaker) admitProbe(c *call.Call) (g *gate, p *probe, refusal error) {
 		return g, nil, &OpenError{NextProbe: nextDue.Time()}
 	}
 	p = &probe{call: c, generation: b.generation}
-	if !c.Single() {
+	if !c.Brief() {
 		p.timer = time.AfterFunc(b.patienceLocked(p), func() { b.checkOn(p) })
 	}
 	b.probes = append(b.probes, p)

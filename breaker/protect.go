@@ -6,8 +6,6 @@ import (
 
 	"github.com/rxhystrix/hystrix/internal/call"
 	"github.com/rxhystrix/hystrix/internal/event"
-	"github.com/rxhystrix/hystrix/internal/fault"
-	"github.com/rxhystrix/hystrix/internal/stream"
 	"github.com/rxhystrix/hystrix/observable"
 )
 
@@ -35,31 +33,22 @@ func (e *OpenError) Unwrap() error { return ErrOpen }
 // Protect subscribes to src if b admits the call, and otherwise fails at once with
 // an [*OpenError]. Each subscription counts once, by how it ends: completing, or
 // a subscriber having had enough, is a success and an error is an error. A bad
-// request, a refusal by scheduler.RateLimit, or the end of the context, counts
-// neither way. It panics if b is nil.
+// request, a refusal by a rate limit or by command.Reject, or the end of the context,
+// counts neither way. It panics if b is nil.
 func Protect[T any](src observable.Observable[T], b *Breaker) observable.Observable[T] {
 	if b == nil {
 		panic("breaker: Protect needs a breaker, got nil")
 	}
-	return call.Operator(src, func(c *call.Call, inner stream.Func[T], next func(T) bool) error {
-		g, p, refusal := b.admit(c)
-		if refusal != nil {
-			return c.Refuse(event.ShortCircuited, refusal)
-		}
-		defer b.record(c, g, p)
-		err := c.Settle(inner(c, next))
-		if err != nil && c.Frame.Name() == "" && isRateLimit(err) {
-			c.Note(event.RateLimited)
-		}
-		return err
-	})
+	return call.Operator(src, call.Protection{Stage: call.Breaker, Run: b.protect})
 }
 
-// isRateLimit reports whether err is a rate limit's own refusal, and not that of
-// a nested command. Outside a command, that is the only way to learn of one.
-func isRateLimit(err error) bool {
-	limit, ok := err.(*fault.Limit) //nolint:errorlint // a wrapped one is someone else's
-	return ok && errors.Is(limit, fault.ErrRateLimited)
+func (b *Breaker) protect(c *call.Call, inner call.Run, next func(call.Value) bool) error {
+	g, p, refusal := b.admit(c)
+	if refusal != nil {
+		return c.Refuse(event.ShortCircuited, refusal)
+	}
+	defer b.record(c, g, p)
+	return c.Settle(inner(c, next))
 }
 
 func (b *Breaker) admit(c *call.Call) (g *gate, p *probe, refusal error) {
@@ -74,8 +63,8 @@ func (b *Breaker) admit(c *call.Call) (g *gate, p *probe, refusal error) {
 }
 
 func (b *Breaker) record(c *call.Call, g *gate, p *probe) {
-	if tail := c.Tail(); tail != nil {
-		tail.Then(func(error) { b.record(c, g, p) })
+	if c.Leased() {
+		c.AfterLease(func(error) { b.record(c, g, p) })
 		return
 	}
 	c.Unwind()
@@ -90,17 +79,18 @@ func (b *Breaker) record(c *call.Call, g *gate, p *probe) {
 	}
 }
 
+// unhealthy are the events that count against the dependency.
+const unhealthy event.Set = 1<<event.Failure | 1<<event.Timeout | 1<<event.PoolRejected | 1<<event.SemaphoreRejected
+
 // tally says what a settled call means for health.
 func (g *gate) tally(c *call.Call) tally {
 	events := c.Events()
-	switch events.Outcome() {
-	case event.OutcomeSuccess:
+	switch {
+	case events.Has(event.Success):
 		return g.timed(c, tally{calls: 1})
-	case event.OutcomeFailure, event.OutcomeTimeout, event.OutcomeRejected:
-		if !events.Has(event.RateLimited) {
-			return g.timed(c, tally{calls: 1, errors: 1})
-		}
-	case event.OutcomeCancelled:
+	case events&unhealthy != 0:
+		return g.timed(c, tally{calls: 1, errors: 1})
+	case events.Outcome() == event.OutcomeCancelled:
 		t := g.timed(c, tally{})
 		t.abandoned = t.slow
 		return t

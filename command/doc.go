@@ -1,9 +1,9 @@
 // Package command holds what commands are made of: their options, the registry
-// that keeps their state, their errors and events, and the chain of operators
-// that each call runs through. Package hystrix is where commands are defined.
+// that keeps their state, and their errors, events and leases.
+// Package hystrix is where commands are defined.
 //
-// From the outside in, the chain is: request cache, fallback, breaker, rate limit,
-// timeout, bulkhead, hedge, retry, and the user's function.
+// From the outside in, the chain is: request cache, fallback, breaker, the user's
+// operators, rate limit, timeout, bulkhead, hedge, retry, and the user's function.
 //
 // # Settings
 //

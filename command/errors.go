@@ -14,14 +14,16 @@ import (
 var (
 	// ErrTimeout says that a function took longer than its timeout or idle timeout.
 	ErrTimeout = fault.ErrTimeout
-	// ErrRejected says that a pool, a semaphore or a rate limit had no room.
+	// ErrRejected says that a pool, a semaphore or a rate limit had no room, or matches [Reject].
 	ErrRejected = fault.ErrRejected
 	// ErrRateLimited says that it was a rate limit.
 	ErrRateLimited = fault.ErrRateLimited
 	// ErrFallbackRejected says that too many fallbacks were running.
-	ErrFallbackRejected = errors.New("fallback rejected")
+	ErrFallbackRejected = fault.ErrFallbackRejected
 	// ErrFallbackDisabled says that fallbacks are turned off.
-	ErrFallbackDisabled = errors.New("fallback disabled")
+	ErrFallbackDisabled = fault.ErrFallbackDisabled
+	// ErrNoAnswer says that a collapser's batch succeeded, but had nothing for this key.
+	ErrNoAnswer = errors.New("the batch has no answer")
 )
 
 // An Error is a call that failed, timed out, was rejected or was short-circuited.
@@ -50,7 +52,11 @@ func (e *Error) Error() string {
 	case OutcomeTimeout:
 		b.WriteString(withRemedy(e.Cause))
 	case OutcomeRejected, OutcomeShortCircuited:
-		b.WriteString("was " + withRemedy(e.Cause))
+		b.WriteString("was ")
+		if e.Events.Has(EventRejected) {
+			b.WriteString("rejected: ")
+		}
+		b.WriteString(withRemedy(e.Cause))
 	default:
 		fmt.Fprintf(&b, "failed: %v", e.Cause)
 	}
@@ -82,28 +88,4 @@ func (e *Error) Unwrap() []error {
 		return []error{e.Cause}
 	}
 	return []error{e.Cause, e.FallbackErr}
-}
-
-// BadRequest marks err as the caller's fault. A function that returns it starts no
-// fallback and no retry, and doesn't count for or against the dependency's health.
-// The caller gets err, with its text unchanged. BadRequest(nil) is nil.
-func BadRequest(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &fault.Mark{Err: err, BadRequest: true}
-}
-
-// IsBadRequest reports whether err is marked by [BadRequest]. A mark on the error
-// of a fallback doesn't count.
-func IsBadRequest(err error) bool { return fault.IsBadRequest(err) }
-
-// Unsent marks err as coming from an attempt that provably had no effect, such as
-// one that failed to connect. It may be retried even if the input isn't repeatable.
-// Unsent(nil) is nil.
-func Unsent(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &fault.Mark{Err: err, Unsent: true}
 }

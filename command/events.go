@@ -31,6 +31,7 @@ const (
 	EventRetried           = event.Retried           // the function was run again after an error
 	EventHedged            = event.Hedged            // the function was run again beside a slow attempt
 	EventBudgetExhausted   = event.BudgetExhausted   // the budget refused a retry or a hedge
+	EventRejected          = event.Rejected          // an operator or the function refused the call, by Reject
 )
 
 // An Outcome is how a call ended, whatever its fallback then did. A call has exactly one.
@@ -42,7 +43,7 @@ const (
 	OutcomeSuccess        = event.OutcomeSuccess
 	OutcomeFailure        = event.OutcomeFailure
 	OutcomeTimeout        = event.OutcomeTimeout
-	OutcomeRejected       = event.OutcomeRejected // by a pool, a semaphore or a rate limit
+	OutcomeRejected       = event.OutcomeRejected // by a pool, a semaphore, a rate limit or Reject
 	OutcomeShortCircuited = event.OutcomeShortCircuited
 	OutcomeBadRequest     = event.OutcomeBadRequest
 	OutcomeCancelled      = event.OutcomeCancelled

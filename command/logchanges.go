@@ -6,6 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/rxhystrix/hystrix/breaker"
+	"github.com/rxhystrix/hystrix/internal/call"
 	"github.com/rxhystrix/hystrix/observable"
 )
 
@@ -15,7 +16,7 @@ import (
 func (r *Registry) LogChanges(ctx context.Context, log *slog.Logger) *observable.Subscription {
 	return r.Changes().Subscribe(ctx, observable.Observer[breaker.Change]{
 		OnNext: func(c breaker.Change) {
-			shielded(ctx, c.Name, func() { logChange(ctx, cmp.Or(log, slog.Default()), c) })
+			call.Shielded(ctx, c.Name, func() { logChange(ctx, cmp.Or(log, slog.Default()), c) })
 		},
 		OnError: func(error) {}, // only the end of ctx gets here
 	})

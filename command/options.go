@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/rxhystrix/hystrix/internal/call"
+	"github.com/rxhystrix/hystrix/internal/registry"
 	"github.com/rxhystrix/hystrix/internal/setting"
 )
 
@@ -12,7 +13,7 @@ func Group(name string) Option {
 	if name == "" {
 		return invalid("Group", "must be a name", name)
 	}
-	return Option{func(o *options) { o.group = name }}
+	return option(func(o *registry.Options) { o.Group = name })
 }
 
 // Pool names the pool that the command shares with others. The default is its group.
@@ -20,7 +21,7 @@ func Pool(name string) Option {
 	if name == "" {
 		return invalid("Pool", "must be a name", name)
 	}
-	return Option{func(o *options) { o.pool = name }}
+	return option(func(o *registry.Options) { o.Pool = name })
 }
 
 // A Strategy is a way of isolating a command's function.
@@ -44,9 +45,9 @@ func MaxConcurrent(n int) Option {
 	if n < 1 {
 		return invalid("MaxConcurrent", "must be at least 1", n)
 	}
-	return all(set("MaxConcurrent", setting.CoreSize, n), Option{func(o *options) {
-		o.values[setting.SemaphoreLimit.Setting] = choice{n, "MaxConcurrent"}
-	}})
+	return all(set("MaxConcurrent", setting.CoreSize, n), option(func(o *registry.Options) {
+		o.Choose("MaxConcurrent", setting.SemaphoreLimit.Setting, n)
+	}))
 }
 
 // MaxQueue is how many calls may wait for a slot of the pool. The default is none.
@@ -74,7 +75,7 @@ func BadRequestIf(is func(error) bool) Option {
 	if is == nil {
 		return invalid("BadRequestIf", "needs a function", nil)
 	}
-	return Option{func(o *options) { o.badRequest = is }}
+	return option(func(o *registry.Options) { o.BadRequest = is })
 }
 
 // FallbackEnabled turns the fallback on or off. The default is on.

@@ -3,6 +3,7 @@ package command
 import (
 	"time"
 
+	"github.com/rxhystrix/hystrix/internal/registry"
 	"github.com/rxhystrix/hystrix/internal/setting"
 )
 
@@ -26,7 +27,7 @@ func RetryIf(worth func(error) bool) Option {
 	if worth == nil {
 		return invalid("RetryIf", "needs a function", nil)
 	}
-	return Option{func(o *options) { o.retry = worth }}
+	return option(func(o *registry.Options) { o.Retry = worth })
 }
 
 // HedgeAfter starts another attempt beside one that hasn't answered after d, if the

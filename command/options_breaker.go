@@ -3,7 +3,6 @@ package command
 import (
 	"time"
 
-	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/internal/setting"
 )
 
@@ -56,22 +55,3 @@ func ForceClosed(on bool) Option { return set("ForceClosed", setting.ForceClosed
 
 // BreakerEnabled turns the breaker on or off. The default is on.
 func BreakerEnabled(on bool) Option { return set("BreakerEnabled", setting.BreakerEnabled, on) }
-
-func breakerSettings(v setting.Values) breaker.Settings {
-	return breaker.Settings{
-		VolumeThreshold:     setting.VolumeThreshold.In(v),
-		ErrorPercent:        setting.ErrorPercent.In(v),
-		Window:              setting.CommandStats.Window.In(v),
-		Buckets:             setting.CommandStats.Buckets.In(v),
-		LastCalls:           setting.LastCalls.In(v),
-		ConsecutiveFailures: setting.ConsecutiveFailures.In(v),
-		SlowCall:            setting.SlowCall.In(v),
-		SlowPercent:         setting.SlowPercent.In(v),
-		SleepWindow:         setting.SleepWindow.In(v),
-		MaxSleepWindow:      setting.MaxSleepWindow.In(v),
-		Probes:              setting.Probes.In(v),
-		ForceOpen:           setting.ForceOpen.In(v),
-		ForceClosed:         setting.ForceClosed.In(v),
-		Disabled:            !setting.BreakerEnabled.In(v),
-	}
-}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/rxhystrix/hystrix/internal/call"
 	"github.com/rxhystrix/hystrix/internal/fault"
-	"github.com/rxhystrix/hystrix/internal/stream"
 )
 
 // ErrTimeout matches the error of [Observable.Timeout]. It is command.ErrTimeout.
@@ -25,6 +24,10 @@ func Idle(d time.Duration) TimeoutOption { return TimeoutOption{d} }
 // To walk away from a source that ignores its context, put scheduler.Bulkhead
 // between them. It panics if a duration isn't positive.
 func (o Observable[T]) Timeout(d time.Duration, options ...TimeoutOption) Observable[T] {
+	return call.Operator(o, timeout(d, options))
+}
+
+func timeout(d time.Duration, options []TimeoutOption) call.Protection {
 	idle := d
 	for _, option := range options {
 		idle = option.idle
@@ -32,9 +35,5 @@ func (o Observable[T]) Timeout(d time.Duration, options ...TimeoutOption) Observ
 	if d <= 0 || idle <= 0 {
 		panic(fmt.Sprintf("observable: Timeout and Idle must be positive, got %v and %v", d, idle))
 	}
-	limits := call.NewLimits(d, idle)
-	return call.Operator(o, func(c *call.Call, inner stream.Func[T], next func(T) bool) error {
-		c.Limit(limits)
-		return c.Settle(inner(c, next))
-	})
+	return call.NewLimits(d, idle).Protection()
 }

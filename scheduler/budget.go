@@ -75,7 +75,7 @@ func (b *Budget) spend(c *call.Call) bool {
 		b.credit = max(b.credit, b.reserve*attemptCost)
 	}
 	if b.credit < attemptCost {
-		c.Note(event.BudgetExhausted)
+		c.NoteAttempt(event.BudgetExhausted)
 		return false
 	}
 	b.credit -= attemptCost

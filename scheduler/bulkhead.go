@@ -17,37 +17,39 @@ import (
 // When the context ends the subscriber leaves, even if src ignores it. One that has
 // had enough waits 10 milliseconds at most. The slot stays taken until src really returns.
 func Bulkhead[T any](src observable.Observable[T], p *Pool) observable.Observable[T] {
-	return call.Operator(src, func(c *call.Call, inner stream.Func[T], next func(T) bool) error {
-		place, refusal := p.enterAt(c.Start())
-		if refusal != nil {
-			return c.Refuse(event.PoolRejected, refusal)
+	return call.Operator(src, call.Protection{Stage: call.Isolation, Bulkhead: p, Run: p.isolate})
+}
+
+func (p *Pool) isolate(c *call.Call, inner call.Run, next func(call.Value) bool) error {
+	place, refusal := p.enter(c.Start())
+	if refusal != nil {
+		return c.Refuse(event.PoolRejected, refusal)
+	}
+	if place != nil {
+		if err := p.await(c.Run(), place); err != nil {
+			return err
 		}
-		if place != nil {
-			if err := p.await(c.Run(), place); err != nil {
-				return err
-			}
-			c.Waited()
-			// The slot may have come free at the very instant that time ran out.
-			if !c.Outlasts(clock.Now()) {
-				p.Release()
-				return observable.ErrTimeout
-			}
+		c.Waited()
+		// The slot may have come free at the very instant that time ran out.
+		if !c.Outlasts(clock.Now()) {
+			p.Release()
+			return observable.ErrTimeout
 		}
-		if c.Prompt {
-			defer c.ReleaseSlot(p)
-			return inner(c, next)
-		}
-		if next == nil {
-			c.Attend()
-			go work(c, p, inner, nil, (*call.Call).Return)
-			return c.Await()
-		}
-		return relayValues(c, p, inner, next)
-	})
+	}
+	if c.Inline {
+		defer c.ReleaseSlot(p)
+		return inner(c, next)
+	}
+	if next == nil {
+		c.Attend()
+		go work(c, p, inner, nil, (*call.Call).Return)
+		return c.Await()
+	}
+	return relayValues(c, p, inner, next)
 }
 
 // work is the function's goroutine. The slot is back before done is told.
-func work[T any](c *call.Call, p *Pool, inner stream.Func[T], next func(T) bool, done func(*call.Call, error)) {
+func work(c *call.Call, p *Pool, inner call.Run, next func(call.Value) bool, done func(*call.Call, error)) {
 	stream.Finally(func() error { return inner(c, next) }, func(err error) {
 		c.ReleaseSlot(p)
 		c.LogPanic(err)
@@ -57,16 +59,16 @@ func work[T any](c *call.Call, p *Pool, inner stream.Func[T], next func(T) bool,
 
 // relayValues hands each value across and keeps the function waiting for the
 // answer, so that it never runs ahead and learns at once when to stop.
-func relayValues[T any](c *call.Call, p *Pool, inner stream.Func[T], next func(T) bool) error {
+func relayValues(c *call.Call, p *Pool, inner call.Run, next func(call.Value) bool) error {
 	run := c.Run()
 	ended := run.Done()
-	values, answers, done := make(chan T), make(chan bool, 1), make(chan error, 1)
-	go work(c, p, inner, func(v T) bool {
+	values, answers, done := make(chan call.Value), make(chan bool, 1), make(chan error, 1)
+	go work(c, p, inner, func(v call.Value) bool {
 		select {
 		case values <- v:
 			return <-answers
 		case <-ended:
-			c.Frame.Discard(v)
+			c.Discard(v)
 			return false
 		}
 	}, func(_ *call.Call, err error) { done <- err })
@@ -84,7 +86,7 @@ func relayValues[T any](c *call.Call, p *Pool, inner stream.Func[T], next func(T
 		case v := <-values:
 			unanswered = true
 			if err := c.Err(); err != nil {
-				c.Frame.Discard(v)
+				c.Discard(v)
 				return err
 			}
 			if !next(v) {
@@ -111,6 +113,6 @@ func linger(c *call.Call, done <-chan error) {
 	select {
 	case <-done: //nolint:errcheck // the call is a success, and a panic has been logged
 	case <-timer.C:
-	case <-c.Done():
+	case <-c.Abandoned():
 	}
 }

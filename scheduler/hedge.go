@@ -1,11 +1,9 @@
 package scheduler
 
 import (
-	"context"
 	"time"
 
 	"github.com/rxhystrix/hystrix/internal/call"
-	"github.com/rxhystrix/hystrix/internal/stream"
 	"github.com/rxhystrix/hystrix/observable"
 )
 
@@ -28,44 +26,50 @@ type HedgePolicy[T any] struct {
 // first bad request. When the context ends the subscriber leaves, even if src
 // ignores it. It panics if policy is invalid.
 func Hedge[T any](src observable.Observable[T], policy HedgePolicy[T]) observable.Observable[T] {
-	need(policy.Delay > 0 || policy.Delay == 0 && policy.Percentile != nil, "HedgePolicy needs a positive Delay or a Percentile", policy.Delay)
-	need(policy.Hedges >= 0, "HedgePolicy.Hedges must not be negative", policy.Hedges)
-	policy.Hedges = max(policy.Hedges, 1)
-	policy.Budget = policy.Budget.orDefault()
-	return call.Operator(src, func(c *call.Call, inner stream.Func[T], next func(T) bool) error {
-		policy.Budget.earn()
-		if policy.Discard != nil {
-			c.Frame = discarding[T]{c.Frame, c.Context, policy.Discard}
+	p := newHedger(policy.Delay, policy.Percentile, policy.Hedges, policy.Budget).protection()
+	if policy.Discard != nil {
+		p.Discard = func(v call.Value) {
+			if late, ok := v.(*T); ok {
+				policy.Discard(*late)
+			}
 		}
-		if !c.Frame.Repeatable() {
-			// One lane, right here, which tells a retry within that the call has earned.
-			return inner(c.Lane(c.Run()), func(v T) bool { return call.Deliver(c, next, v) })
-		}
-		return newRace(c, &policy, inner).run(next)
-	})
+	}
+	return call.Operator(src, p)
 }
 
-func (p *HedgePolicy[T]) delay() time.Duration {
-	if p.Percentile != nil {
-		if d := p.Percentile.above.Load(); d > 0 {
+// A hedger is a HedgePolicy without its type, and with its defaults filled in.
+type hedger struct {
+	fixedDelay time.Duration
+	percentile *Percentile
+	hedges     int
+	budget     *Budget
+}
+
+func newHedger(delay time.Duration, percentile *Percentile, hedges int, budget *Budget) *hedger {
+	need(delay > 0 || delay == 0 && percentile != nil, "HedgePolicy needs a positive Delay or a Percentile", delay)
+	need(hedges >= 0, "HedgePolicy.Hedges must not be negative", hedges)
+	return &hedger{delay, percentile, max(hedges, 1), budget.orDefault()}
+}
+
+func (h *hedger) protection() call.Protection {
+	return call.Protection{Stage: call.Hedge, Run: func(c *call.Call, inner call.Run, next func(call.Value) bool) error {
+		h.budget.earn()
+		if !c.Repeatable() {
+			// Run once, inline. As a hedge attempt, it keeps an inner Retry from crediting the budget twice.
+			return inner(c.HedgeAttempt(c.Run()), func(v call.Value) bool { return c.Deliver(next, v) })
+		}
+		return newRace(c, h, inner).run(next)
+	}}
+}
+
+func (h *hedger) delay() time.Duration {
+	if h.percentile != nil {
+		if d := h.percentile.above.Load(); d > 0 {
 			return time.Duration(d)
 		}
 	}
-	if p.Delay == 0 {
+	if h.fixedDelay == 0 {
 		return call.Forever
 	}
-	return p.Delay
-}
-
-// discarding is a frame with a policy's Discard in place of its own.
-type discarding[T any] struct {
-	call.Frame
-	ctx     context.Context
-	discard func(T)
-}
-
-func (d discarding[T]) Discard(value any) {
-	if v, ok := value.(T); ok {
-		stream.LogLost(d.ctx, stream.Try(func() { d.discard(v) }))
-	}
+	return h.fixedDelay
 }

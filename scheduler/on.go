@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/rxhystrix/hystrix/internal/clock"
 	"github.com/rxhystrix/hystrix/internal/stream"
 	"github.com/rxhystrix/hystrix/observable"
 )
@@ -47,7 +48,7 @@ func ObserveOn[T any](src observable.Observable[T], p *Pool, buffer Buffer) obse
 
 // acquire takes a slot, by way of the queue if need be.
 func (p *Pool) acquire(ctx context.Context) error {
-	place, refusal := p.enter()
+	place, refusal := p.enter(clock.Now())
 	if place == nil {
 		return refusal
 	}

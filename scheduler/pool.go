@@ -81,9 +81,7 @@ func (p *Pool) admitLocked() {
 }
 
 // enter takes a slot, or a place in the queue to be passed to await, or refuses.
-func (p *Pool) enter() (place *list.Element, refusal error) { return p.enterAt(clock.Now()) }
-
-func (p *Pool) enterAt(now clock.Instant) (place *list.Element, refusal error) {
+func (p *Pool) enter(now clock.Instant) (place *list.Element, refusal error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {

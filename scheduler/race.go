@@ -6,61 +6,62 @@ import (
 
 	"github.com/rxhystrix/hystrix/internal/call"
 	"github.com/rxhystrix/hystrix/internal/clock"
+	"github.com/rxhystrix/hystrix/internal/event"
 	"github.com/rxhystrix/hystrix/internal/stream"
 )
 
-// A race is one subscription to [Hedge]. Each attempt runs in a lane, which holds
-// a bulkhead slot of its own until it returns.
+// A race is one subscription to [Hedge]. Each attempt has a goroutine, and holds a
+// bulkhead slot of its own until it returns.
 //
-// A lane posts its first step to firsts, which is read only until there is a
+// An attempt posts its first step to firsts, which is read only until there is a
 // winner. So a loser waits there until it is cancelled, and only the winner ever
 // gets to use rest and answers.
-type race[T any] struct {
+type race struct {
 	call     *call.Call
-	policy   *HedgePolicy[T]
-	inner    stream.Func[T]
-	bulkhead call.Bulkhead // nil outside a command
+	policy   *hedger
+	inner    call.Run
+	bulkhead call.Bulkhead // nil if there is none around the hedge
 	start    clock.Instant
 
-	firsts, rest chan step[T]
+	firsts, rest chan step
 	answers      chan bool
 
-	lanes   []*lane
-	running int
-	turns   int // hedges that were started or skipped
+	attempts []*hedgeAttempt
+	running  int
+	turns    int // hedges that were started or skipped
 }
 
-type lane struct {
+type hedgeAttempt struct {
 	cancel context.CancelCauseFunc
 	done   chan error // closed when its slot is back
 }
 
-// A step is a lane's value, or its end.
-type step[T any] struct {
-	stream.Item[T]
-	lane *lane
+// A step is an attempt's value, or its end.
+type step struct {
+	stream.Item[call.Value]
+	attempt *hedgeAttempt
 }
 
-func newRace[T any](c *call.Call, policy *HedgePolicy[T], inner stream.Func[T]) *race[T] {
-	return &race[T]{
+func newRace(c *call.Call, policy *hedger, inner call.Run) *race {
+	return &race{
 		call: c, policy: policy, inner: inner, bulkhead: c.TakeSlot(), start: clock.Now(),
-		firsts: make(chan step[T]), rest: make(chan step[T]), answers: make(chan bool, 1),
+		firsts: make(chan step), rest: make(chan step), answers: make(chan bool, 1),
 	}
 }
 
-// run returns with the race's result. Lanes that it hasn't cancelled end with the
+// run returns with the race's result. Attempts that it hasn't cancelled end with the
 // function's context, when the call is settled.
-func (r *race[T]) run(next func(T) bool) error {
+func (r *race) run(next func(call.Value) bool) error {
 	run := r.call.Run()
 	timer := time.NewTimer(r.policy.delay())
 	defer timer.Stop()
-	r.startLane()
+	r.startAttempt()
 	stream.Attached(run)
 	for {
 		select {
 		case s := <-r.firsts:
 			if s.Err == nil {
-				r.win(s.lane)
+				r.win(s.attempt)
 				return r.follow(s, next)
 			}
 			if r.running--; r.running == 0 || r.call.IsBadRequest(s.Err) {
@@ -76,8 +77,8 @@ func (r *race[T]) run(next func(T) bool) error {
 	}
 }
 
-// hedge starts another lane if it can, and returns when to think of the next.
-func (r *race[T]) hedge() time.Duration {
+// hedge starts another attempt if it can, and returns when to think of the next.
+func (r *race) hedge() time.Duration {
 	now, delay := clock.Now(), r.policy.delay()
 	if due := r.call.QuietUntil().Add(delay); due > now {
 		return due.Sub(now)
@@ -87,34 +88,34 @@ func (r *race[T]) hedge() time.Duration {
 	}
 	switch {
 	case r.bulkhead != nil && !r.bulkhead.TryAcquire():
-	case !r.policy.Budget.spend(r.call):
+	case !r.policy.budget.spend(r.call):
 		r.releaseSlot()
 	default:
-		r.call.NoteHedge()
-		r.startLane()
+		r.call.NoteAttempt(event.Hedged)
+		r.startAttempt()
 	}
-	if r.turns++; r.turns == r.policy.Hedges {
+	if r.turns++; r.turns == r.policy.hedges {
 		return call.Forever
 	}
 	return delay
 }
 
-func (r *race[T]) releaseSlot() {
+func (r *race) releaseSlot() {
 	if r.bulkhead != nil {
 		r.call.Release(r.bulkhead)
 	}
 }
 
-func (r *race[T]) startLane() {
+func (r *race) startAttempt() {
 	ctx, cancel := context.WithCancelCause(r.call.Run())
-	l := &lane{cancel, make(chan error)}
-	r.lanes = append(r.lanes, l)
+	a := &hedgeAttempt{cancel, make(chan error)}
+	r.attempts = append(r.attempts, a)
 	r.running++
 
 	out := r.firsts
-	post := func(item stream.Item[T]) bool {
+	post := func(item stream.Item[call.Value]) bool {
 		select {
-		case out <- step[T]{item, l}:
+		case out <- step{item, a}:
 			out = r.rest
 			return true
 		case <-ctx.Done():
@@ -122,42 +123,42 @@ func (r *race[T]) startLane() {
 		}
 	}
 	stream.Start(ctx, func(ctx context.Context) error {
-		return r.inner(r.call.Lane(ctx), func(v T) bool {
-			if post(stream.Item[T]{Value: v}) {
+		return r.inner(r.call.HedgeAttempt(ctx), func(v call.Value) bool {
+			if post(stream.Item[call.Value]{Value: v}) {
 				return <-r.answers
 			}
-			r.call.Frame.Discard(v)
+			r.call.Discard(v)
 			return false
 		})
 	}, func(err error) {
 		r.releaseSlot()
 		r.call.LogPanic(err)
-		close(l.done)
+		close(a.done)
 		// After ctx has ended, nil may only mean that a value was given up.
-		if ctx.Err() != nil || !post(stream.Item[T]{End: true, Err: err}) {
+		if ctx.Err() != nil || !post(stream.Item[call.Value]{End: true, Err: err}) {
 			stream.LogLost(ctx, err)
 		}
 	})
 }
 
-// win cancels the other lanes.
-func (r *race[T]) win(winner *lane) {
+// win cancels the other attempts.
+func (r *race) win(winner *hedgeAttempt) {
 	cause := call.ErrOvertaken
-	for _, l := range r.lanes {
-		if l == winner {
+	for _, a := range r.attempts {
+		if a == winner {
 			cause = call.ErrOutrun
 		} else {
-			l.cancel(cause)
+			a.cancel(cause)
 		}
 	}
-	if p := r.policy.Percentile; p != nil {
+	if p := r.policy.percentile; p != nil {
 		// If a hedge won, the first attempt would have taken at least this long.
 		p.record(clock.Now().Sub(r.start))
 	}
 }
 
 // follow delivers the winner's steps, from s on.
-func (r *race[T]) follow(s step[T], next func(T) bool) error {
+func (r *race) follow(s step, next func(call.Value) bool) error {
 	run := r.call.Run()
 	for !s.End {
 		if !r.deliver(s, next) {
@@ -174,7 +175,7 @@ func (r *race[T]) follow(s step[T], next func(T) bool) error {
 
 // deliver passes on a value and tells the winner whether to go on. If the
 // subscriber has had enough, or panics, it waits briefly for the winner's slot.
-func (r *race[T]) deliver(s step[T], next func(T) bool) (more bool) {
+func (r *race) deliver(s step, next func(call.Value) bool) (more bool) {
 	defer func() {
 		if more {
 			r.answers <- true
@@ -183,12 +184,12 @@ func (r *race[T]) deliver(s step[T], next func(T) bool) (more bool) {
 		run := r.call.Run()
 		late := run.Err() != nil && !stream.HadEnough(run)
 		if r.call.Err() == nil { // otherwise the caller's end is on its way, with its own cause
-			s.lane.cancel(stream.ErrEnough)
+			s.attempt.cancel(stream.ErrEnough)
 		}
 		r.answers <- false
 		if !late {
-			linger(r.call, s.lane.done)
+			linger(r.call, s.attempt.done)
 		}
 	}()
-	return call.Deliver(r.call, next, s.Value)
+	return r.call.Deliver(next, s.Value)
 }

@@ -102,24 +102,26 @@ func (l *RateLimiter) forgo(turn uint64) {
 // that matches [ErrRateLimited] and [ErrRejected]. It panics if l is nil.
 func RateLimit[T any](src observable.Observable[T], l *RateLimiter) observable.Observable[T] {
 	need(l != nil, "RateLimit needs a limiter", l)
-	return call.Operator(src, func(c *call.Call, inner stream.Func[T], next func(T) bool) error {
-		deadline := clock.Never
-		if d, ok := c.Deadline(); ok {
-			deadline = clock.At(d)
+	return call.Operator(src, call.Protection{Stage: call.RateLimit, Run: l.admit})
+}
+
+func (l *RateLimiter) admit(c *call.Call, inner call.Run, next func(call.Value) bool) error {
+	deadline := clock.Never
+	if d, ok := c.Deadline(); ok {
+		deadline = clock.At(d)
+	}
+	wait, turn, refusal := l.reserve(deadline)
+	if refusal != nil {
+		return c.Refuse(event.RateLimited, refusal)
+	}
+	if wait > 0 {
+		if err := sleep(c.Context, wait); err != nil {
+			l.forgo(turn)
+			return err
 		}
-		wait, turn, refusal := l.reserve(deadline)
-		if refusal != nil {
-			return c.Refuse(event.RateLimited, refusal)
-		}
-		if wait > 0 {
-			if err := sleep(c.Context, wait); err != nil {
-				l.forgo(turn)
-				return err
-			}
-			c.Waited()
-		}
-		return inner(c, next)
-	})
+		c.Waited()
+	}
+	return inner(c, next)
 }
 
 // sleep waits for d, or until ctx ends.

@@ -58,33 +58,35 @@ func Retry[T any](src observable.Observable[T], policy RetryPolicy) observable.O
 	need(policy.Backoff.First >= 0 && policy.Backoff.Max >= 0, "a Backoff must not be negative", policy.Backoff)
 	need(policy.Backoff.Jitter >= 0 && policy.Backoff.Jitter <= 1, "Backoff.Jitter must be from 0 to 1", policy.Backoff.Jitter)
 	policy.Budget = policy.Budget.orDefault()
-	return call.Operator(src, func(c *call.Call, inner stream.Func[T], next func(T) bool) error {
-		if c.Root() == c { // otherwise the hedge around this lane has earned for the call
-			policy.Budget.earn()
+	return call.Operator(src, call.Protection{Stage: call.Retry, Run: policy.run})
+}
+
+func (p *RetryPolicy) run(c *call.Call, inner call.Run, next func(call.Value) bool) error {
+	if c.Root() == c { // in a hedge attempt, the hedge has credited the budget
+		p.Budget.earn()
+	}
+	for {
+		err := inner(c, next)
+		if err == nil || !p.allows(c, err) {
+			return err
 		}
-		for {
-			err := inner(c, next)
-			if err == nil || !policy.allows(c, err) {
-				return err
-			}
-			wait, ok := policy.afford(c, err)
-			if !ok {
-				return err
-			}
-			stream.LogLost(c.Context, err)
-			if ended := sleep(c.Run(), wait); ended != nil {
-				return ended
-			}
-			if !c.NoteRetry(policy.Retries) { // another lane has taken the last one
-				return err
-			}
+		wait, ok := p.afford(c, err)
+		if !ok {
+			return err
 		}
-	})
+		stream.LogLost(c.Context, err)
+		if ended := sleep(c.Run(), wait); ended != nil {
+			return ended
+		}
+		if !c.NoteRetry(p.Retries) { // another hedge attempt has taken the last one
+			return err
+		}
+	}
 }
 
 func (p *RetryPolicy) allows(c *call.Call, err error) bool {
 	return c.Sent() == 0 && c.Run().Err() == nil && !c.IsBadRequest(err) &&
-		(fault.IsUnsent(err) || c.Frame.Repeatable()) &&
+		(fault.IsUnsent(err) || c.Repeatable()) &&
 		(p.If == nil || p.If(err))
 }
 

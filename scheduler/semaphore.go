@@ -7,7 +7,6 @@ import (
 	"github.com/rxhystrix/hystrix/internal/call"
 	"github.com/rxhystrix/hystrix/internal/event"
 	"github.com/rxhystrix/hystrix/internal/fault"
-	"github.com/rxhystrix/hystrix/internal/stream"
 	"github.com/rxhystrix/hystrix/observable"
 )
 
@@ -79,11 +78,13 @@ func (s *Semaphore) Size() int { return int(s.limit.Load()) }
 // Limit runs src on the subscriber's goroutine while holding a slot of s. If none
 // is free it fails at once with [ErrRejected].
 func Limit[T any](src observable.Observable[T], s *Semaphore) observable.Observable[T] {
-	return call.Operator(src, func(c *call.Call, inner stream.Func[T], next func(T) bool) error {
-		if !s.TryAcquire() {
-			return c.Refuse(event.SemaphoreRejected, s.refusal())
-		}
-		defer c.ReleaseSlot(s)
-		return inner(c, next)
-	})
+	return call.Operator(src, call.Protection{Stage: call.Isolation, Bulkhead: s, Run: s.isolate})
+}
+
+func (s *Semaphore) isolate(c *call.Call, inner call.Run, next func(call.Value) bool) error {
+	if !s.TryAcquire() {
+		return c.Refuse(event.SemaphoreRejected, s.refusal())
+	}
+	defer c.ReleaseSlot(s)
+	return inner(c, next)
 }

@@ -166,7 +166,7 @@ func ExampleMaxCommands() {
 	must(client.EmptyCall(context.Background(), &pb.Empty{}))
 	must(client.UnaryCall(context.Background(), &pb.SimpleRequest{}))
 	fmt.Println(reg.Commands())
-	// Output: [(other methods) grpc.testing.TestService/EmptyCall]
+	// Output: [grpc.testing.TestService/UnaryCall]
 }
 
 func ExampleEvictAfter() {

@@ -3,10 +3,10 @@ package hystrixgrpc
 import (
 	"context"
 	"errors"
-	"runtime"
+	"log/slog"
+	"runtime/debug"
 	"sync"
-	"sync/atomic"
-	"time"
+	"weak"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -14,192 +14,160 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/rxhystrix/hystrix/command"
-	"github.com/rxhystrix/hystrix/internal/call"
 )
 
-// A flow is an attempt to open a stream, and then the stream. It keeps the idle
-// timeout, since only the caller's use of the stream shows who is waiting for whom.
+// A flow is an attempt to open a stream, and then the stream.
 type flow struct {
 	grpc.ClientStream
-	owner    *streamCall
-	call     *call.Call
-	ctx      context.Context
+	*streamCall
+	run      context.Context // the function's, which ends with the call
+	closed   context.Context // ends if the program closes its connection
 	cancel   context.CancelFunc
 	recorder recorder
-	filled   sync.Once
-	misused  atomic.Bool
-	idle     time.Duration
-	idleErr  error
-	ended    chan struct{}
+
+	ended, filled, finished sync.Once
+	err                     error // how the stream ended; set by end
+}
+
+// end says how the stream ended. The first to say so stands.
+func (f *flow) end(err error) { f.ended.Do(func() { f.err = err }) }
+
+// followCall ends the stream with its call. One that was dropped may still be uploading.
+func (f *flow) followCall() {
+	cause := context.Cause(f.run)
+	if errors.Is(cause, command.ErrLeaseDropped) {
+		f.end(withCode(codes.Canceled, cause))
+		return
+	}
+	if gone := f.ctx.Err(); gone != nil { // the stream hears of that from its own context
+		f.end(status.FromContextError(gone).Err())
+		return
+	}
+	_, err := explain(cause)
+	f.end(err)
+	f.cancel()
+}
+
+// tellFinished calls the caller's OnFinish callbacks, once. It may be on no goroutine of the caller's.
+func (f *flow) tellFinished() {
+	f.finished.Do(func() {
+		defer func() {
+			if v := recover(); v != nil {
+				slog.ErrorContext(f.ctx, "hystrixgrpc: an OnFinish callback panicked", "panic", v, "stack", string(debug.Stack()))
+			}
+		}()
+		if isFailure(f.err) {
+			_ = f.out.finish(f.err)
+		} else {
+			_ = f.out.finish(nil)
+		}
+	})
+}
+
+// handOver returns the stream for the caller.
+func (f *flow) handOver(lease *command.Lease) grpc.ClientStream {
+	context.AfterFunc(f.run, func() {
+		f.followCall()
+		f.tellFinished()
+	})
+	held := weak.Make(lease) // gRPC keeps the flow, which must not keep the lease
+	context.AfterFunc(f.closed, func() {
+		err := context.Cause(f.closed)
+		f.end(err)
+		held.Value().Release(judge(err, receipt{}))
+	})
+	return &clientStream{flow: f, lease: lease, sentAll: !f.desc.ClientStreams}
+}
+
+// A clientStream is the caller's hold on a flow. Nothing else points to it. It tells
+// the lease when the caller waits on the server, which only its use of the stream shows.
+type clientStream struct {
+	*flow
+	lease *command.Lease
 
 	mu                 sync.Mutex
-	sending, receiving int       // calls in progress
-	sentAll            bool      // the caller has no more to send
-	stalledSince       time.Time // zero while the clock is stopped
-	timer              *time.Timer
-	over, timedOut     bool
-	err                error
+	sending, receiving int  // calls in progress
+	sentAll            bool // the caller has no more to send
+	waiting            bool
 }
 
-func newFlow(owner *streamCall, c *call.Call) *flow {
-	f := &flow{owner: owner, call: c, ended: make(chan struct{}), sentAll: !owner.desc.ClientStreams}
-	f.ctx, f.cancel = context.WithCancel(c.Context)
-	f.idle, f.idleErr = c.Idle()
-	if !owner.idleIsSet && isWatch(owner.method) {
-		f.idle = command.Forever
-	}
-	return f
-}
-
-// change edits what the caller is doing, and restarts the clock if the server is
-// what holds it up.
-func (f *flow) change(edit func()) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+// change edits what the caller is doing.
+func (s *clientStream) change(edit func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	edit()
-	if f.over || f.idle == command.Forever {
-		return
-	}
-	if !f.stalledLocked() {
-		f.stalledSince = time.Time{}
-		return
-	}
-	f.stalledSince = time.Now()
-	if f.timer == nil {
-		f.timer = time.AfterFunc(f.idle, f.expire)
-	} else {
-		f.timer.Reset(f.idle)
+	was := s.waiting
+	switch s.waiting = s.stalledLocked(); {
+	case s.waiting && was:
+		s.lease.Progress()
+	case s.waiting:
+		s.lease.BeginWait()
+	case was:
+		s.lease.EndWait()
 	}
 }
 
 // stalledLocked gives a healthy stream the benefit of the doubt, unless the user has
 // chosen the idle timeout. A server may have nothing to say until it has heard more,
 // and may stop reading because its replies aren't being read.
-func (f *flow) stalledLocked() bool {
+func (s *clientStream) stalledLocked() bool {
 	switch {
-	case f.owner.idleIsSet:
-		return f.sending > 0 || f.receiving > 0
-	case f.sending > 0:
-		return f.receiving > 0 || !f.owner.desc.ServerStreams
+	case s.lease.IdleTimeoutIsSet():
+		return s.sending > 0 || s.receiving > 0
+	case isWatch(s.method):
+		return false
+	case s.sending > 0:
+		return s.receiving > 0 || !s.desc.ServerStreams
 	}
-	return f.receiving > 0 && f.sentAll
+	return s.receiving > 0 && s.sentAll
 }
-
-func (f *flow) stalledForLocked(d time.Duration) bool {
-	return !f.stalledSince.IsZero() && time.Since(f.stalledSince) >= d
-}
-
-func (f *flow) expire() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if !f.over && f.stalledForLocked(f.idle) {
-		f.timedOut = true
-		f.endLocked(f.idleErr)
-	}
-}
-
-// end says how the stream ended. The first to say so stands.
-func (f *flow) end(err error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.endLocked(err)
-}
-
-func (f *flow) endLocked(err error) {
-	if f.over {
-		return
-	}
-	f.over, f.err = true, err
-	if f.timer != nil {
-		f.timer.Stop()
-	}
-	close(f.ended)
-}
-
-// settle tells the call of a timeout. A caller's deadline is one if it ended a wait
-// of a quarter of the idle timeout (C3).
-func (f *flow) settle() {
-	deadline, has := f.ctx.Deadline()
-	f.end(f.ctx.Err())
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	switch {
-	case f.timedOut:
-		f.call.Expire(f.idleErr)
-	case isFailure(f.err) && has && !time.Now().Before(deadline) && f.stalledForLocked(f.idle/4):
-		f.call.Expire(context.DeadlineExceeded)
-	}
-}
-
-// verdict is the result of the command's function, once the flow has ended.
-func (f *flow) verdict() error {
-	f.mu.Lock()
-	err := f.err
-	f.mu.Unlock()
-	switch {
-	case !isFailure(err):
-		return nil
-	case errors.Is(err, errForgotten):
-		return command.BadRequest(&failure{err: withCode(codes.Canceled, err)})
-	case f.misused.Load():
-		return command.BadRequest(&failure{err: err})
-	}
-	return judge(err, receipt{})
-}
-
-// release cancels the stream, unless it was forgotten: it may still be uploading.
-func (f *flow) release() {
-	f.mu.Lock()
-	err := f.err
-	f.mu.Unlock()
-	if !errors.Is(err, errForgotten) {
-		f.cancel()
-	}
-}
-
-// finish is given the error with which the caller finds the stream over. It returns
-// the error to show, once the call's outcome is recorded.
-func (f *flow) finish(err error) error {
-	f.end(err)
-	<-f.owner.done
-	if f.timedOut && isFailure(err) {
-		return f.owner.err
-	}
-	f.filled.Do(func() { f.owner.out.fill(f.recorder.receipt()) })
-	return err
-}
-
-// A clientStream is the caller's hold on a flow. Nothing else points to it.
-type clientStream struct{ *flow }
 
 // during counts a call in progress, until the function that it returns is called.
 func (s *clientStream) during(calls *int) (done func()) {
 	s.change(func() { *calls++ })
-	return func() {
-		s.change(func() { *calls-- })
-		runtime.KeepAlive(s)
+	return func() { s.change(func() { *calls-- }) }
+}
+
+// finish is given the error with which the caller finds the stream over, and what that
+// is to the command. It returns the error to show, once the call's outcome is recorded.
+func (s *clientStream) finish(err, verdict error) error {
+	s.end(err)
+	s.lease.Release(verdict)
+	s.cancel()
+	s.tellFinished()
+	if errors.Is(s.err, command.ErrTimeout) && isFailure(err) {
+		return s.err
 	}
+	s.filled.Do(func() { s.out.fill(s.recorder.receipt()) })
+	return err
+}
+
+func verdictOn(err error) error {
+	if !isFailure(err) {
+		return nil
+	}
+	return judge(err, receipt{})
 }
 
 func (s *clientStream) Header() (metadata.MD, error) {
 	defer s.during(&s.receiving)()
 	header, err := s.ClientStream.Header()
 	if isFailure(err) {
-		err = s.finish(err)
+		err = s.finish(err, verdictOn(err))
 	}
 	return header, err
 }
 
 func (s *clientStream) SendMsg(m any) error {
 	defer s.during(&s.sending)()
-	err := s.ClientStream.SendMsg(m)
-	if !isFailure(err) {
+	switch err := s.ClientStream.SendMsg(m); {
+	case !isFailure(err):
 		return err
+	case status.Code(err) == codes.Internal: // it can't be encoded, or follows CloseSend
+		return s.finish(err, command.BadRequest(err))
+	default:
+		return s.finish(err, verdictOn(err))
 	}
-	if status.Code(err) == codes.Internal { // it can't be encoded, or follows CloseSend
-		s.misused.Store(true)
-	}
-	return s.finish(err)
 }
 
 func (s *clientStream) CloseSend() error {
@@ -210,8 +178,8 @@ func (s *clientStream) CloseSend() error {
 func (s *clientStream) RecvMsg(m any) error {
 	defer s.during(&s.receiving)()
 	err := s.ClientStream.RecvMsg(m)
-	if err != nil || !s.owner.desc.ServerStreams {
-		err = s.finish(err)
+	if err != nil || !s.desc.ServerStreams {
+		err = s.finish(err, verdictOn(err))
 	}
 	return err
 }

@@ -7,11 +7,10 @@ import (
 	"time"
 
 	"github.com/rxhystrix/hystrix/command"
-	"github.com/rxhystrix/hystrix/contrib/internal/traffic"
 )
 
-// OtherMethods is the command that calls share once [MaxCommands] is reached. Its
-// breaker is off, so that one method cannot shut out the rest.
+// OtherMethods is the command that counts the calls of methods which find [MaxCommands]
+// reached, and no other method idle.
 const OtherMethods = "(other methods)"
 
 // An Option adjusts [UnaryClientInterceptor] or [StreamClientInterceptor]. One list
@@ -19,13 +18,11 @@ const OtherMethods = "(other methods)"
 type Option struct{ apply func(*config) }
 
 type config struct {
-	name        func(ctx context.Context, method string) string
-	options     []command.Option
-	optionsFor  func(name string) []command.Option
-	fallback    func(ctx context.Context, method string, req, reply any, cause error) error
-	repeatable  func(ctx context.Context, method string) bool
-	maxCommands int
-	evictAfter  time.Duration
+	name       func(ctx context.Context, method string) string
+	options    []command.Option
+	keyOptions []command.KeyOption
+	fallback   func(ctx context.Context, method string, req, reply any, cause error) error
+	repeatable func(ctx context.Context, method string) bool
 }
 
 // Name chooses each call's command. Names show in metrics and logs, so there should
@@ -43,7 +40,7 @@ func Options(options ...command.Option) Option {
 // OptionsFor gives each command options of its own, after those of [Options]. If
 // they are invalid, that command's calls fail as Internal, with a message that says why.
 func OptionsFor(options func(name string) []command.Option) Option {
-	return Option{func(c *config) { c.optionsFor = options }}
+	return keyOption(command.OptionsFor(options))
 }
 
 // Fallback answers a unary call that failed, timed out, was rejected or was
@@ -61,18 +58,19 @@ func Repeatable(safe func(ctx context.Context, method string) bool) Option {
 	return Option{func(c *config) { c.repeatable = safe }}
 }
 
-// MaxCommands is how many commands the interceptor may define, beside
-// [OtherMethods]. The default is 1,000.
+// MaxCommands is how many commands the interceptor lists, beside [OtherMethods], as
+// command.MaxKeys is. The default is 1,000.
 func MaxCommands(n int) Option {
 	need(n > 0, "MaxCommands must be at least 1", n)
-	return Option{func(c *config) { c.maxCommands = n }}
+	return keyOption(command.MaxKeys(n))
 }
 
 // EvictAfter is how long a command may go without a call before it is removed, with
 // its breaker and metrics. The default is 10 minutes; command.Forever is never.
-func EvictAfter(d time.Duration) Option {
-	need(d > 0, "EvictAfter must be positive", d)
-	return Option{func(c *config) { c.evictAfter = d }}
+func EvictAfter(d time.Duration) Option { return keyOption(command.EvictAfter(d)) }
+
+func keyOption(option command.KeyOption) Option {
+	return Option{func(c *config) { c.keyOptions = append(c.keyOptions, option) }}
 }
 
 func configure(options []Option) *config {
@@ -92,11 +90,10 @@ func (c *config) commandName(ctx context.Context, method string) string {
 	return strings.TrimPrefix(method, "/")
 }
 
-func newCommands[In, Out any](reg *command.Registry, c *config, functions command.Functions[In, Out]) *traffic.Set[In, Out] {
-	return traffic.New(reg, traffic.Config[In, Out]{
-		Functions: functions, Options: c.options, OptionsFor: c.optionsFor,
-		Overflow: OtherMethods, Max: c.maxCommands, EvictAfter: c.evictAfter,
-	})
+// commandOptions suit a client that was busy before it was wrapped. Any option or property overrides the defaults.
+func (c *config) commandOptions() []command.Option {
+	defaults := command.Defaults(command.MaxConcurrent(1000), command.IdleTimeout(time.Minute))
+	return append([]command.Option{command.Template(), defaults}, c.options...)
 }
 
 // need panics on an invalid argument.

@@ -1,6 +1,7 @@
 package hystrixgrpc
 
 import (
+	"context"
 	"errors"
 	"math"
 	"strconv"
@@ -114,8 +115,10 @@ func explain(err error) (receipt, error) {
 		return f.receipt, f.err
 	case wrapped:
 		return receipt{}, withStatus(failed)
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return receipt{}, status.FromContextError(err).Err()
 	}
-	return receipt{}, status.FromContextError(err).Err()
+	return receipt{}, withCode(codes.Internal, err) // the method's options are invalid
 }
 
 // withStatus gives failed the status of its attempt, or else one for its outcome.

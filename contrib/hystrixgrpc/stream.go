@@ -2,21 +2,14 @@ package hystrixgrpc
 
 import (
 	"context"
-	"errors"
 	"io"
 	"path"
 	"strings"
-	"time"
-	"weak"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 
+	"github.com/rxhystrix/hystrix"
 	"github.com/rxhystrix/hystrix/command"
-	"github.com/rxhystrix/hystrix/contrib/internal/traffic"
-	"github.com/rxhystrix/hystrix/internal/call"
-	"github.com/rxhystrix/hystrix/internal/stream"
-	"github.com/rxhystrix/hystrix/observable"
 )
 
 // StreamClientInterceptor is [UnaryClientInterceptor] for streams. A stream holds its
@@ -30,114 +23,62 @@ import (
 // A stream has no fallback and no hedge, and is retried only if it failed to open.
 func StreamClientInterceptor(reg *command.Registry, options ...Option) grpc.StreamClientInterceptor {
 	c := configure(options)
-	commands := newCommands(reg, c, command.Functions[*streamCall, *flow]{
-		Stream: func(s *streamCall) observable.Observable[*flow] {
-			return observable.Observable[*flow](stream.Of(s.attempt))
-		},
-		Repeatable: func(*streamCall) bool { return false },
-	})
+	attempt := func(ctx context.Context, s *streamCall) (*flow, error) { return s.attempt(ctx) }
+	methods := hystrix.NewCommand(reg, OtherMethods, attempt, c.commandOptions()...).
+		WithKey(func(s *streamCall) string { return c.commandName(s.ctx, s.method) }, c.keyOptions...).
+		WithRepeatable(func(*streamCall) bool { return false })
 	return func(ctx context.Context, desc *grpc.StreamDesc, cc *grpc.ClientConn, method string, streamer grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
 		pass, out := splitOptions(options)
-		entry, err := commands.Get(c.commandName(ctx, method))
+		s := &streamCall{ctx: ctx, desc: desc, cc: cc, method: method, streamer: streamer, options: pass, out: out}
+		f, lease, err := methods.Hold(ctx, s)
 		if err != nil {
-			return nil, out.finish(withCode(codes.Internal, err))
+			_, err = explain(err)
+			return nil, out.finish(err)
 		}
-		s := &streamCall{
-			ctx: ctx, desc: desc, cc: cc, method: method, streamer: streamer, options: pass, out: out,
-			idleIsSet: traffic.IdleTimeoutIsSet(reg, entry.Name), opened: make(chan *clientStream, 1), done: make(chan struct{}),
-		}
-		go stream.Finally(func() error { return stream.Raw(entry.Chain.Observable(s))(ctx, s.hold) }, func(err error) {
-			entry.Done()
-			s.end(err)
-		})
-		if opened := <-s.opened; opened != nil {
-			return opened, nil
-		}
-		return nil, s.err
+		return f.handOver(lease), nil
 	}
 }
 
-// A streamCall is one stream's call of its command. The call has one value, the open
-// stream, whose subscriber keeps it until it ends. Since that outlasts the
-// interceptor, the call has a goroutine of its own.
+// A streamCall is one stream's call of its command. The call holds the open stream until it ends.
 type streamCall struct {
-	ctx       context.Context
-	desc      *grpc.StreamDesc
-	cc        *grpc.ClientConn
-	method    string
-	streamer  grpc.Streamer
-	options   []grpc.CallOption
-	out       outputs
-	idleIsSet bool
-
-	opened chan *clientStream // closed when the call is over
-	done   chan struct{}      // the same, and orders all use of err
-	err    error
+	ctx      context.Context
+	desc     *grpc.StreamDesc
+	cc       *grpc.ClientConn
+	method   string
+	streamer grpc.Streamer
+	options  []grpc.CallOption
+	out      outputs
 }
 
-// attempt is the command's function. The stream's context is not made from run, which
-// ends with the call, so that a stream which the caller forgets can still finish its work.
-func (s *streamCall) attempt(run context.Context, next func(*flow) bool) error {
-	stream.Attached(run)
-	f := newFlow(s, call.Of(run).Root())
-	defer f.release()
-	detach := context.AfterFunc(run, f.cancel)
-	defer detach()
+// attempt is the command's function.
+func (s *streamCall) attempt(run context.Context) (*flow, error) {
+	// The stream's context isn't made from run, so that a stream which is dropped can finish its upload.
+	ctx, cancel := context.WithCancel(withValues{s.ctx, run})
+	f := &flow{streamCall: s, run: run, cancel: cancel}
+	context.AfterFunc(run, f.followCall)
 
+	closed, noteClosed := context.WithCancelCause(context.Background())
+	f.closed = closed
 	closing := grpc.OnFinish(func(err error) {
 		if isClosed(err) {
-			f.end(err)
+			noteClosed(err)
 		}
 	})
 	var err error
-	f.ClientStream, err = s.streamer(f.ctx, s.desc, s.cc, s.method, append(f.recorder.options(s.options), closing)...)
-	switch {
-	case err != nil:
-		return judge(err, f.recorder.receipt())
-	case !detach() || !next(f):
-		return run.Err()
-	}
-	return f.verdict()
-}
-
-// lookEvery is how often a call looks whether its stream has been collected. A
-// runtime cleanup couldn't tell it so inside a synctest bubble.
-const lookEvery = 5 * time.Second
-
-// hold is the call's subscriber. It gives the caller the stream, and waits for its end.
-func (s *streamCall) hold(f *flow) bool {
-	handle := &clientStream{f}
-	inUse := weak.Make(handle)
-	s.opened <- handle
-
-	look := time.NewTicker(lookEvery)
-	defer look.Stop()
-	for {
-		select {
-		case <-look.C:
-			if inUse.Value() == nil {
-				f.end(errForgotten)
-			}
-		case <-f.ctx.Done():
-			f.settle()
-			return true
-		case <-f.ended:
-			f.settle()
-			return true
-		}
-	}
-}
-
-func (s *streamCall) end(err error) {
-	defer close(s.done)
-	defer close(s.opened)
+	f.ClientStream, err = s.streamer(ctx, s.desc, s.cc, s.method, append(f.recorder.options(s.options), closing)...)
 	if err != nil {
-		_, s.err = explain(err)
+		return nil, judge(err, f.recorder.receipt())
 	}
-	stream.LogLost(s.ctx, stream.Try(func() { _ = s.out.finish(s.err) }))
+	return f, nil
 }
 
-var errForgotten = errors.New("hystrixgrpc: the stream was dropped before its end, without being cancelled")
+// withValues is a context that has the values of another.
+type withValues struct {
+	context.Context
+	values context.Context
+}
+
+func (c withValues) Value(key any) any { return c.values.Value(key) }
 
 // isWatch reports whether a method's name says that it waits for events.
 func isWatch(method string) bool {

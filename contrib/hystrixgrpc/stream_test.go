@@ -278,7 +278,7 @@ func TestAnAbandonedStreamGivesBackItsSlot(t *testing.T) {
 			synctest.Wait()
 			runtime.GC()
 			time.Sleep(6 * time.Second)
-			r.expect(command.OutcomeBadRequest)
+			r.expect(command.OutcomeCancelled)
 			time.Sleep(time.Minute)
 		})
 		assert.NoError(t, arrived)

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/rxhystrix/hystrix"
 	"github.com/rxhystrix/hystrix/command"
 )
 
@@ -19,26 +20,20 @@ import (
 // from one attempt, and nothing touches them or the request after the call returns.
 func UnaryClientInterceptor(reg *command.Registry, options ...Option) grpc.UnaryClientInterceptor {
 	c := configure(options)
-	functions := command.Functions[*unaryCall, *answer]{
-		Value:      func(ctx context.Context, u *unaryCall) (*answer, error) { return u.attempt(ctx) },
-		Repeatable: (*unaryCall).isRepeatable,
-	}
+	attempt := func(ctx context.Context, u *unaryCall) (*answer, error) { return u.attempt(ctx) }
+	methods := hystrix.NewCommand(reg, OtherMethods, attempt, c.commandOptions()...).
+		WithKey(func(u *unaryCall) string { return c.commandName(u.ctx, u.method) }, c.keyOptions...).
+		WithRepeatable((*unaryCall).isRepeatable)
 	if c.fallback != nil {
-		functions.ValueFallback = func(ctx context.Context, u *unaryCall, cause error) (*answer, error) {
+		methods = methods.WithFallback(func(ctx context.Context, u *unaryCall, cause error) (*answer, error) {
 			u.reclaim()
 			return nil, c.fallback(ctx, u.method, u.req, u.reply, withStatus(cause.(*command.Error))) //nolint:errorlint // a cause is always one
-		}
+		})
 	}
-	commands := newCommands(reg, c, functions)
 	return func(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, invoker grpc.UnaryInvoker, options ...grpc.CallOption) error {
 		pass, out := splitOptions(options)
-		entry, err := commands.Get(c.commandName(ctx, method))
-		if err != nil {
-			return out.finish(withCode(codes.Internal, err))
-		}
-		defer entry.Done()
 		u := &unaryCall{config: c, ctx: ctx, method: method, req: req, reply: reply, cc: cc, invoker: invoker, options: pass}
-		r, err := u.do(entry.Chain)
+		r, err := u.do(methods)
 		out.fill(r)
 		return out.finish(err)
 	}
@@ -71,12 +66,12 @@ type answer struct {
 	receipt receipt
 }
 
-func (u *unaryCall) do(chain *command.Chain[*unaryCall, *answer]) (receipt, error) {
+func (u *unaryCall) do(methods *hystrix.Command[*unaryCall, *answer]) (receipt, error) {
 	var err error
 	u.copyRequest, err = requestCopier(u.req)
 	u.newReply, u.malformed = replyMaker(u.reply), err != nil
 
-	a, err := chain.Value(u.ctx, u)
+	a, err := methods.Execute(u.ctx, u)
 	u.reclaim()
 	switch {
 	case err != nil:

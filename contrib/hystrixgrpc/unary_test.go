@@ -467,8 +467,9 @@ func TestCommandsAreCappedAndEvicted(t *testing.T) {
 		for i := range 5 {
 			_, err := r.callWith(r.Context(), fmt.Sprint("/test.Shop/M", i))
 			require.NoError(r, err)
+			time.Sleep(time.Second)
 		}
-		assert.ElementsMatch(r, []string{"test.Shop/M0", "test.Shop/M1", hystrixgrpc.OtherMethods}, r.reg.Commands())
+		assert.Equal(r, []string{"test.Shop/M3", "test.Shop/M4"}, r.reg.Commands(), "idle ones make room")
 		time.Sleep(2 * time.Minute)
 		assert.Empty(r, r.reg.Commands())
 	}, hystrixgrpc.MaxCommands(2), hystrixgrpc.EvictAfter(time.Minute))

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"net/url"
 	"strings"
 	"sync"
 
 	"github.com/rxhystrix/hystrix/command"
-	"github.com/rxhystrix/hystrix/internal/fault"
 	"github.com/rxhystrix/hystrix/observable"
 )
 
@@ -70,7 +70,9 @@ func NewBalancer(ctx context.Context, reg *command.Registry, service string, lis
 	for _, option := range options {
 		option.apply(b)
 	}
-	command.NewChain(command.NewRegistry(), service, instanceFunctions(), b.instanceOptions()...)
+	if _, err := b.define(command.NewRegistry(), service); err != nil {
+		panic(err.Error())
+	}
 
 	ended := func(err error) {
 		if err != nil && ctx.Err() == nil {
@@ -135,7 +137,7 @@ func (b *Balancer) update(ctx context.Context, addresses []string) {
 		delete(leaving, i.address)
 	}
 	for _, i := range leaving {
-		i.chain.Release()
+		i.command.Retire()
 	}
 }
 
@@ -165,39 +167,34 @@ func (b *Balancer) instancesAt(addresses []string, known map[string]*instance) (
 
 func (b *Balancer) release() {
 	for _, i := range b.current() {
-		i.chain.Release()
+		i.command.Retire()
 	}
 }
 
-// send is one run of a command's function, which makes its attempts by attempt. It
-// moves on from an instance that was never sent the request, until none is left.
-func (b *Balancer) send(run context.Context, r *route, attempt func(*trial) error) error {
+// send is one run of a command's function, under ctx. It moves on from an instance that
+// was never sent the request, until none is left. A response comes with its visit.
+func (b *Balancer) send(ctx context.Context, r *route, send sender) (*http.Response, *visit, error) {
 	select {
 	case <-b.ready:
-	default:
-		select {
-		case <-b.ready:
-		case <-run.Done():
-			return run.Err()
-		}
+	case <-ctx.Done():
+		return nil, nil, ctx.Err()
 	}
 	var passed map[*instance]bool
 	var last error
 	for {
 		i := b.pick(r, passed)
 		if i == nil {
-			return command.Unsent(b.exhausted(last))
+			return nil, nil, command.Unsent(b.exhausted(last))
 		}
-		t := &trial{balancer: b, route: r, instance: i, run: run}
-		err := t.begin()
-		admitted := err == nil
-		if admitted {
-			err = t.conduct(attempt)
-		}
-		if admitted && !fault.IsUnsent(err) || run.Err() != nil {
-			return err
-		}
-		if admitted || last == nil {
+		v := &visit{balancer: b, route: r, instance: i, send: send}
+		resp, err := v.begin(ctx)
+		admitted := v.ctx != nil
+		switch {
+		case resp != nil:
+			return resp, v, err
+		case admitted && !command.IsUnsent(err), ctx.Err() != nil:
+			return nil, nil, err
+		case admitted, last == nil:
 			last = err
 		}
 		if passed == nil {

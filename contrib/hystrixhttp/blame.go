@@ -65,7 +65,7 @@ func isMalformed(err error) bool {
 // writes it. That closes the connection, and the error from reading it may come first.
 func (a *attempt) isUnwritable() bool {
 	req := &a.request
-	if _, standard := a.exchange.transport.base.(*http.Transport); !standard || req.URL == nil {
+	if !a.exchange.transport.standard || req.URL == nil {
 		return false
 	}
 	for name := range req.Trailer {

@@ -111,7 +111,8 @@ func TestFailingGetBodyIsNotTheNextInstancesFault(t *testing.T) {
 		req := newRequest(w, http.MethodPut, "http://svc", strings.NewReader("abc"))
 		req.GetBody = func() (io.ReadCloser, error) { return nil, errDisk }
 		require.ErrorIs(w, do(w.client(w.balanced("dead", "b")), req).err, errDisk)
-		assert.Equal(w, counts{command.OutcomeCancelled.String(): 1}, w.outcomes("svc/b"))
+		assert.Equal(w, counts{command.OutcomeBadRequest.String(): 1}, w.outcomes("svc/b"))
+		assert.Zero(w, w.reg.Breaker("svc/b").Health())
 	})
 }
 

@@ -1,63 +1,83 @@
 package hystrixhttp
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"runtime"
-	"sync"
+	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/rxhystrix/hystrix/command"
-	"github.com/rxhystrix/hystrix/internal/clock"
-	"github.com/rxhystrix/hystrix/internal/event"
 )
 
-// A body is the caller's hold on an attempt. Nothing else refers to it, so it is
-// collected if the caller forgets it. That is why the caller gets a copy of the
-// response: the base transport keeps the original.
+// A body is the caller's hold on an attempt. Nothing else refers to it or to its lease,
+// so they are collected if the caller forgets them. That is why the caller gets a copy
+// of the response: the base transport keeps the original.
 type body struct {
 	attempt  *attempt
+	lease    *command.Lease
 	response http.Response
-	cleanup  runtime.Cleanup
-	unwatch  func() bool // nil if the caller's context never ends
+	timed    bool // the idle timeout bounds each Read
+	unwatch  func() bool
 	closing  atomic.Bool
-	finished sync.Once
 }
 
 // handOver returns the response for the caller.
-func (a *attempt) handOver() *http.Response {
-	b := &body{attempt: a, response: *a.response}
-	b.response.Request = a.exchange.original
-	if !hasContent(a.response.Body) {
-		a.cancel(errFinished)
-		b.response.Body = http.NoBody
-		return &b.response
+func (a *attempt) handOver(lease *command.Lease) *http.Response {
+	if a.exchange == nil {
+		return a.response
 	}
-	b.response.Body = b
-	if a.upgraded {
-		b.response.Body = upgradedBody{b, a.response.Body.(io.Writer)}
+	b := &body{attempt: a, lease: lease, response: *a.response}
+	resp := &b.response
+	resp.Request = a.exchange.original
+	_, writable := resp.Body.(io.Writer)
+	switch {
+	case !hasContent(resp.Body):
+		resp.Body = http.NoBody
+		b.release(nil)
+	case writable && resp.StatusCode == http.StatusSwitchingProtocols:
+		b.release(nil) // the connection is the caller's now
+	default:
+		if isEmpty(resp, a.request.Method) {
+			a.visit.settle()
+			lease.Settle(nil)
+		}
+		b.timed = !isEventStream(resp.Header) || lease.IdleTimeoutIsSet()
+		// Only net/http's own HTTP/1 is known to let go of everything when the context ends.
+		if !a.exchange.transport.standard || resp.ProtoMajor != 1 {
+			b.unwatch = context.AfterFunc(a.request.Context(), func() { _ = a.closeResponse() })
+		}
+		resp.Body = b
 	}
-	if caller := a.root().Context; a.holdsCall && caller.Done() != nil {
-		b.unwatch = context.AfterFunc(caller, func() { a.abandon(context.Cause(caller)) })
-	}
-	if !inBubble() {
-		b.cleanup = runtime.AddCleanup(b, func(a *attempt) { go a.abandon(errFinished) }, a)
-	}
-	return &b.response
+	return resp
 }
 
-// inBubble reports whether this is a testing/synctest bubble, whose clock has no
-// monotonic reading. A cleanup runs outside it, where closing its channels is fatal.
-func inBubble() bool {
-	now := time.Now()
-	return now == now.Round(0) //nolint:staticcheck // Equal would ignore the reading
+// isEmpty reports whether a body has nothing to wait for. HTTP/2 doesn't use NoBody.
+func isEmpty(resp *http.Response, method string) bool {
+	return method == http.MethodHead ||
+		resp.StatusCode == http.StatusNoContent || resp.StatusCode == http.StatusNotModified ||
+		resp.ProtoMajor >= 2 && resp.ContentLength == 0
+}
+
+func isEventStream(header http.Header) bool {
+	values := header["Content-Type"]
+	if len(values) == 0 {
+		return false
+	}
+	mediaType, _, _ := strings.Cut(values[0], ";")
+	return strings.EqualFold(strings.TrimSpace(mediaType), "text/event-stream")
 }
 
 func (b *body) Read(p []byte) (int, error) {
-	n, err := b.attempt.read(p)
+	if b.timed {
+		b.lease.BeginWait()
+	}
+	n, err := b.attempt.response.Body.Read(p)
+	if b.timed {
+		b.lease.EndWait()
+	}
 	if err != nil {
 		err = b.ended(err)
 	}
@@ -65,78 +85,36 @@ func (b *body) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (a *attempt) read(p []byte) (int, error) {
-	if a.idle == command.Forever {
-		return a.response.Body.Read(p)
-	}
-	a.readingSince.Store(int64(clock.Now()))
-	a.startTimer(a.idle)
-	n, err := a.response.Body.Read(p)
-	a.stopTimer()
-	if err == nil {
-		a.readingSince.Store(0)
-	}
-	return n, err
-}
-
-// ended ends the attempt with a Read's error, and returns the one for the caller.
-// If it had been cut short, even io.EOF gives way to the reason for that.
+// ended ends the call with a Read's error, and returns the one for the caller.
+// If the call had been cut short, even io.EOF gives way to the reason for that.
 func (b *body) ended(err error) error {
-	a := b.attempt
 	if err == io.EOF && b.response.Trailer == nil { //nolint:errorlint // never wrapped
-		b.response.Trailer = a.response.Trailer
-	}
-	if a.upgraded {
-		return err // the other direction may still be open
+		b.response.Trailer = b.attempt.response.Trailer
 	}
 	if err == io.EOF || b.closing.Load() { //nolint:errorlint // never wrapped
-		b.finish(errFinished)
+		b.release(nil)
 	} else {
-		b.finish(err)
+		b.release(b.attempt.blame(err))
 	}
-	switch cause := context.Cause(a.ctx); {
-	case cause == errFinished: //nolint:errorlint // never wrapped
-		return err
-	case cause != a.stalled: //nolint:errorlint // this call's own
-		return cause
+	cause := b.lease.Err()
+	if timeout, ok := cause.(*command.Error); ok { //nolint:errorlint // never wrapped
+		return netError{timeout}
 	}
-	return netError{&command.Error{Command: a.exchange.entry.Name, Events: event.SetOf(event.Timeout), Cause: a.stalled}}
+	return cmp.Or(cause, err)
 }
 
 func (b *body) Close() error {
 	b.closing.Store(true)
 	err := b.attempt.closeResponse()
-	b.finish(errFinished)
+	b.release(nil)
 	return err
 }
 
-func (b *body) finish(cause error) {
-	b.finished.Do(func() {
-		b.cleanup.Stop()
-		if b.unwatch != nil {
-			b.unwatch()
-		}
-		b.attempt.conclude(cause)
-	})
-	runtime.KeepAlive(b)
-}
-
-// An upgradedBody is the connection that comes with a 101 response.
-type upgradedBody struct {
-	*body
-	conn io.Writer
-}
-
-func (u upgradedBody) Write(p []byte) (int, error) {
-	defer runtime.KeepAlive(u.body)
-	return u.conn.Write(p)
-}
-
-// CloseWrite is how httputil.ReverseProxy passes on a half close.
-func (u upgradedBody) CloseWrite() error {
-	defer runtime.KeepAlive(u.body)
-	if conn, ok := u.conn.(interface{ CloseWrite() error }); ok {
-		return conn.CloseWrite()
+// release returns once the call's slot is back and its outcome is recorded.
+func (b *body) release(err error) {
+	if b.unwatch != nil && b.lease.Err() == nil {
+		b.unwatch()
 	}
-	return errors.ErrUnsupported
+	b.attempt.visit.release(err)
+	b.lease.Release(err)
 }

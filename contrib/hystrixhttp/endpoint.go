@@ -13,7 +13,6 @@ import (
 
 	"github.com/rxhystrix/hystrix"
 	"github.com/rxhystrix/hystrix/command"
-	"github.com/rxhystrix/hystrix/contrib/internal/traffic"
 	"github.com/rxhystrix/hystrix/observable"
 )
 
@@ -41,10 +40,16 @@ var ErrTooLarge = errors.New("the response is too large")
 // ignores the body. Retries and hedges follow the rules of a [Transport].
 func JSON[In, Out any](reg *command.Registry, name string, s Service, pattern string, options ...command.Option) *hystrix.Command[In, Out] {
 	e := newEndpoint[In](name, s, pattern, "application/json")
-	return hystrix.NewCommand(reg, name, func(ctx context.Context, in In) (out Out, err error) {
-		err = e.run(ctx, valueOf(&in), func(resp *http.Response, _ *trial) error { return e.decode(resp, &out) })
-		return out, err
-	}, withDefaults(options)...).WithRepeatable(func(in In) bool { return e.repeatable(valueOf(&in)) })
+	c := hystrix.NewCommand(reg, name, func(ctx context.Context, in In) (out Out, err error) {
+		if err := e.run(ctx, valueOf(&in), func(resp *http.Response) error { return e.decode(resp, &out) }); err != nil {
+			return *new(Out), err // never a part of the response
+		}
+		return out, nil
+	}, withDefaults(options...)...).WithRepeatable(func(in In) bool { return e.repeatable(valueOf(&in)) })
+	if s.Balancer != nil {
+		return c.WithOperator(withRoute)
+	}
+	return c
 }
 
 // NDJSON is [JSON] for a response that has one value on each line. Lines are read
@@ -52,24 +57,19 @@ func JSON[In, Out any](reg *command.Registry, name string, s Service, pattern st
 // the wait for the first value, and the idle timeout that for each later one.
 func NDJSON[In, Out any](reg *command.Registry, name string, s Service, pattern string, options ...command.Option) *hystrix.ObservableCommand[In, Out] {
 	e := newEndpoint[In](name, s, pattern, "application/x-ndjson")
-	return hystrix.NewObservableCommand(reg, name, func(in In) observable.Observable[Out] {
+	c := hystrix.NewObservableCommand(reg, name, func(in In) observable.Observable[Out] {
 		return observable.Create(func(ctx context.Context, next func(Out) bool) error {
-			return e.run(ctx, valueOf(&in), func(resp *http.Response, t *trial) error {
-				return decodeLines(resp.Body, e.MaxResponseBytes, func(out Out) bool {
-					t.answer()
-					return next(out)
-				})
-			})
+			return e.run(ctx, valueOf(&in), func(resp *http.Response) error { return decodeLines(resp.Body, e.MaxResponseBytes, next) })
 		})
-	}, withDefaults(options)...).WithRepeatable(func(in In) bool { return e.repeatable(valueOf(&in)) })
+	}, withDefaults(options...)...).WithRepeatable(func(in In) bool { return e.repeatable(valueOf(&in)) })
+	if s.Balancer != nil {
+		return c.WithOperator(withRoute)
+	}
+	return c
 }
 
 // valueOf keeps the input's static type, even if that is an interface.
 func valueOf[In any](in *In) reflect.Value { return reflect.ValueOf(in).Elem() }
-
-func withDefaults(options []command.Option) []command.Option {
-	return append([]command.Option{traffic.Defaults()}, options...)
-}
 
 func tooLarge(what string, limit int) error {
 	return fmt.Errorf("%w: %s is over %d bytes (raise Service.MaxResponseBytes)", ErrTooLarge, what, limit)

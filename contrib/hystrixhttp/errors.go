@@ -1,7 +1,6 @@
 package hystrixhttp
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -21,8 +20,6 @@ type StatusError struct {
 	Code   int
 	Header http.Header
 	Body   []byte // the first 4 KB, for a typed endpoint; a Transport leaves the body unread
-
-	attempt *attempt // holds the response, for a Transport
 }
 
 func (e *StatusError) Error() string {
@@ -61,13 +58,6 @@ func ownCause(err error) error {
 		return failed.Cause
 	}
 	return err
-}
-
-// pastDeadline asks the clock, since a request can fail from its deadline a moment
-// before its context knows.
-func pastDeadline(ctx context.Context) bool {
-	deadline, ok := ctx.Deadline()
-	return ok && !time.Now().Before(deadline)
 }
 
 // A netError has the methods that url.Error looks for, which it does without unwrapping.

@@ -141,7 +141,7 @@ func ExampleMaxCommands() {
 	// Output:
 	// 200 done
 	// 200 done
-	// ["(other hosts)" "first.test"]
+	// ["second.test"]
 }
 
 func ExampleEvictAfter() {

@@ -12,13 +12,11 @@ import (
 type Option struct{ apply func(*config) }
 
 type config struct {
-	name        func(*http.Request) string
-	options     []command.Option
-	optionsFor  func(name string) []command.Option
-	fallback    func(*http.Request, error) (*http.Response, error)
-	balancers   map[string]*Balancer
-	maxCommands int
-	evictAfter  time.Duration
+	name       func(*http.Request) string
+	options    []command.Option
+	keyOptions []command.KeyOption
+	fallback   func(*http.Request, error) (*http.Response, error)
+	balancers  map[string]*Balancer
 }
 
 // Name chooses each request's command. Names show in metrics and logs, so there
@@ -36,7 +34,7 @@ func Options(options ...command.Option) Option {
 // OptionsFor gives each command options of its own, after those of [Options]. If
 // they are invalid, that command's requests fail with an error that says why.
 func OptionsFor(options func(name string) []command.Option) Option {
-	return Option{func(c *config) { c.optionsFor = options }}
+	return keyOption(command.OptionsFor(options))
 }
 
 // Fallback answers a request that failed, timed out, was rejected or was
@@ -63,18 +61,19 @@ func Balance(b *Balancer) Option {
 	}}
 }
 
-// MaxCommands is how many commands the transport may define, beside [OtherHosts].
-// The default is 1,000.
+// MaxCommands is how many commands the transport lists, beside [OtherHosts], as
+// command.MaxKeys is. The default is 1,000.
 func MaxCommands(n int) Option {
 	need(n > 0, "MaxCommands must be at least 1", n)
-	return Option{func(c *config) { c.maxCommands = n }}
+	return keyOption(command.MaxKeys(n))
 }
 
 // EvictAfter is how long a command may go without a request before it is removed,
 // with its breaker and metrics. The default is 10 minutes; command.Forever is never.
-func EvictAfter(d time.Duration) Option {
-	need(d > 0, "EvictAfter must be positive", d)
-	return Option{func(c *config) { c.evictAfter = d }}
+func EvictAfter(d time.Duration) Option { return keyOption(command.EvictAfter(d)) }
+
+func keyOption(option command.KeyOption) Option {
+	return Option{func(c *config) { c.keyOptions = append(c.keyOptions, option) }}
 }
 
 // need panics on an invalid argument.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/rxhystrix/hystrix/breaker"
-	"github.com/rxhystrix/hystrix/internal/clock"
 )
 
 // A route is where one call has been. Its balancer's mutex guards it.
@@ -22,10 +21,10 @@ const recheck = time.Second
 // to be open, this call's attempts there now, those so far, and then its load.
 type rank [4]int
 
-func (b *Balancer) rankLocked(i *instance, r *route, now clock.Instant) rank {
+func (b *Balancer) rankLocked(i *instance, r *route, now time.Time) rank {
 	s := r.stops[i]
 	k := rank{0, s.running, s.visits, 0}
-	if now < i.shutUntil && i.breaker.State() != breaker.Closed {
+	if now.Before(i.shutUntil) && i.breaker.State() != breaker.Closed {
 		k[0] = 1
 	}
 	if b.byLoad {
@@ -36,7 +35,7 @@ func (b *Balancer) rankLocked(i *instance, r *route, now clock.Instant) rank {
 
 // pick takes the best instance that is not passed, or returns nil. Ties go round.
 func (b *Balancer) pick(r *route, passed map[*instance]bool) *instance {
-	now := clock.Now()
+	now := time.Now()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	best, bestRank := -1, rank{}
@@ -68,18 +67,16 @@ func (b *Balancer) pick(r *route, passed map[*instance]bool) *instance {
 
 // leave undoes the load of a pick. If the instance's circuit refused, it says how.
 func (b *Balancer) leave(r *route, i *instance, refusal *breaker.OpenError) {
-	var shutUntil clock.Instant
-	if refusal != nil {
-		shutUntil = clock.Now().Add(recheck)
-		if !refusal.NextProbe.IsZero() {
-			shutUntil = min(shutUntil, clock.At(refusal.NextProbe))
-		}
-	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	r.stops[i] = stop{r.stops[i].visits, r.stops[i].running - 1}
 	i.load--
-	i.shutUntil = max(i.shutUntil, shutUntil)
+	if refusal != nil {
+		i.shutUntil = time.Now().Add(recheck)
+		if probe := refusal.NextProbe; !probe.IsZero() && probe.Before(i.shutUntil) {
+			i.shutUntil = probe
+		}
+	}
 }
 
 // direct points req, a copy of the caller's, at an instance. One that is given by

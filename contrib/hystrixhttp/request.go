@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/rxhystrix/hystrix/command"
-	"github.com/rxhystrix/hystrix/internal/call"
 )
 
 // isIdempotent follows RFC 9110, section 9.2.2. The key's headers are net/http's,
@@ -90,38 +89,39 @@ func (b brokenBody) Read([]byte) (int, error) { return 0, b.err }
 func (b brokenBody) Close() error             { return nil }
 
 // copyRequest gives the attempt its own request, unless RoundTrip has returned.
-func (a *attempt) copyRequest() bool {
+func (a *attempt) copyRequest(ctx context.Context) bool {
 	x := a.exchange
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.over {
 		return false
 	}
-	a.request = *x.original.WithContext(a.ctx)
-	if c := call.Of(a.run); !c.Prompt || c != c.Root() { // it may be abandoned, or lose to a hedge
-		a.request.URL, a.request.Header = new(*a.request.URL), a.request.Header.Clone()
-	}
+	a.request = *x.original.WithContext(ctx)
+	a.request.URL, a.request.Header = new(*a.request.URL), a.request.Header.Clone()
 	return true
 }
 
+// unprepared is an error from before the request was sent. An instance had no part in it,
+// so for the instance it is a bad request; for the service it is a failure.
+type unprepared struct{ error }
+
 // send passes the request to the base transport. It marks the errors after which
 // any request may be sent again.
-func (a *attempt) send() (resp *http.Response, err error) {
+func (a *attempt) send(ctx context.Context, address string) (resp *http.Response, err error) {
 	x, req := a.exchange, &a.request
-	if !a.copyRequest() {
+	if !a.copyRequest(ctx) {
 		return nil, context.Canceled
 	}
 	if req.Body, err = x.takeBody(); err != nil {
-		a.trial.spare()
-		return nil, err
+		return nil, command.BadRequest(unprepared{err})
 	}
 	if mayBreak(req) {
 		a.upload = &upload{ReadCloser: req.Body, promised: req.ContentLength}
 		req.Body = a.upload
 	}
 	var lent *loan
-	if a.trial != nil {
-		direct(req, a.trial.instance.address)
+	if address != "" {
+		direct(req, address)
 		if !x.replayable() {
 			lent = &loan{body: req.Body}
 			req.Body = lent

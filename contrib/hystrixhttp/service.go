@@ -13,10 +13,9 @@ import (
 	"net/url"
 	"reflect"
 	"strings"
-	"sync"
 
 	"github.com/rxhystrix/hystrix/command"
-	"github.com/rxhystrix/hystrix/internal/call"
+	"github.com/rxhystrix/hystrix/observable"
 )
 
 // A Service is where typed endpoints are. It is copied at each one's definition.
@@ -46,7 +45,6 @@ type endpoint struct {
 	Service
 	pattern *pattern
 	accept  string
-	routes  sync.Map // of *route by *call.Call, while that runs
 }
 
 // newEndpoint panics if s or text is invalid.
@@ -109,43 +107,48 @@ func (e *endpoint) newRequest(ctx context.Context, in reflect.Value) (*http.Requ
 	return req, nil
 }
 
-// A reader is given a 2xx response. It tells the trial before it sends a value of a stream.
-type reader func(*http.Response, *trial) error
+type routeKey struct{}
 
-// run is the function of the endpoint's command.
-func (e *endpoint) run(ctx context.Context, in reflect.Value, read reader) error {
+// withRoute gives all the attempts of one call a route to share, in their context.
+func withRoute[In, Out any](_ In, attempts observable.Observable[Out]) observable.Observable[Out] {
+	return observable.Relay(func(ctx context.Context, next func(Out) bool) error {
+		return attempts.Run(context.WithValue(ctx, routeKey{}, new(route)), next)
+	})
+}
+
+// run is the function of the endpoint's command. read is given a 2xx response.
+func (e *endpoint) run(ctx context.Context, in reflect.Value, read func(*http.Response) error) (err error) {
+	send := func(ctx context.Context, address string) (*http.Response, error) {
+		req, err := e.newRequest(ctx, in)
+		if err != nil {
+			return nil, command.BadRequest(fmt.Errorf("hystrixhttp: %w", err))
+		}
+		if address != "" {
+			direct(req, address)
+		}
+		return e.send(req)
+	}
+	var resp *http.Response
+	var v *visit
 	if e.Balancer == nil {
-		return e.attempt(ctx, in, nil, read)
+		resp, err = send(ctx, "")
+	} else {
+		resp, v, err = e.Balancer.send(ctx, ctx.Value(routeKey{}).(*route), send)
 	}
-	return e.Balancer.send(ctx, e.routeOf(ctx), func(t *trial) error { return e.attempt(ctx, in, t, read) })
-}
-
-// routeOf returns the route that all the attempts of one call share.
-func (e *endpoint) routeOf(ctx context.Context) *route {
-	c := call.Of(ctx).Root()
-	r, known := e.routes.LoadOrStore(c, new(route))
-	if !known {
-		context.AfterFunc(c.Run(), func() { e.routes.Delete(c) })
-	}
-	return r.(*route)
-}
-
-func (e *endpoint) attempt(ctx context.Context, in reflect.Value, t *trial, read reader) error {
-	req, err := e.newRequest(ctx, in)
-	if err != nil {
-		return command.BadRequest(fmt.Errorf("hystrixhttp: %w", err))
-	}
-	if t != nil {
-		direct(req, t.instance.address)
-	}
-	resp, err := e.send(req)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if resp.StatusCode/100 == 2 {
-		return read(resp, t)
+		err = read(resp)
+	} else {
+		err = statusError(resp)
 	}
+	v.release(err) // after a panic, the end of ctx does
+	return err
+}
+
+func statusError(resp *http.Response) error {
 	status := &StatusError{Code: resp.StatusCode, Header: resp.Header}
 	status.Body, _ = io.ReadAll(io.LimitReader(resp.Body, maxErrorBody))
 	if isFailure(resp.StatusCode) {
@@ -171,13 +174,15 @@ func (e *endpoint) send(req *http.Request) (*http.Response, error) {
 	}
 	resp, err := client.Do(req)
 	switch err = withoutURL(err); {
-	case err == nil, redirected:
+	case err == nil:
+		return resp, nil
+	case redirected:
 	case isMalformed(err):
 		err = command.BadRequest(err)
 	case isUnsent(err):
 		err = command.Unsent(err)
 	}
-	return resp, err
+	return nil, err
 }
 
 // withoutURL keeps paths and queries out of errors, which go to logs and traces.

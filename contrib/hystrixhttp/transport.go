@@ -1,25 +1,32 @@
 package hystrixhttp
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
+	"github.com/rxhystrix/hystrix"
 	"github.com/rxhystrix/hystrix/command"
-	"github.com/rxhystrix/hystrix/contrib/internal/traffic"
 )
 
-// OtherHosts is the command that requests share once [MaxCommands] is reached. Its
-// breaker is off, so that one host cannot shut out the rest.
+// OtherHosts is the command that counts the requests of hosts which find [MaxCommands]
+// reached, and no other host idle.
 const OtherHosts = "(other hosts)"
 
 // A Transport is an http.RoundTripper that makes each request a call of a command.
 // It is safe for concurrent use, and needs no closing.
 type Transport struct {
 	config
-	registry *command.Registry
 	base     http.RoundTripper
-	commands *traffic.Set[*exchange, *attempt]
+	standard bool // base is an *http.Transport
+	command  *hystrix.Command[*exchange, *attempt]
+}
+
+// withDefaults suits a client that was busy before it was wrapped. Any option or property overrides them.
+func withDefaults(options ...command.Option) []command.Option {
+	return append([]command.Option{command.Defaults(command.MaxConcurrent(1000), command.IdleTimeout(time.Minute))}, options...)
 }
 
 // NewTransport protects the requests that go through base, or through
@@ -29,21 +36,20 @@ func NewTransport(reg *command.Registry, base http.RoundTripper, options ...Opti
 	if base == nil {
 		base = http.DefaultTransport
 	}
-	t := &Transport{registry: reg, base: base}
+	t := &Transport{base: base}
+	_, t.standard = base.(*http.Transport)
 	for _, option := range options {
 		option.apply(&t.config)
 	}
-	functions := command.Functions[*exchange, *attempt]{Stream: (*exchange).attempts, Repeatable: (*exchange).repeatable}
+	run := func(ctx context.Context, x *exchange) (*attempt, error) { return x.run(ctx) }
+	t.command = hystrix.NewCommand(reg, OtherHosts, run, withDefaults(append(t.options, command.Template())...)...).
+		WithKey(func(x *exchange) string { return x.name }, t.keyOptions...).
+		WithRepeatable((*exchange).repeatable).
+		WithInline(func(x *exchange) bool { return t.standard && x.replayable() }).
+		WithDiscard((*attempt).discard)
 	if t.fallback != nil {
-		functions.StreamFallback = (*exchange).fallBack
+		t.command = t.command.WithFallback(fallBack)
 	}
-	if _, standard := base.(*http.Transport); standard {
-		functions.Prompt = (*exchange).replayable
-	}
-	t.commands = traffic.New(reg, traffic.Config[*exchange, *attempt]{
-		Functions: functions, Options: t.options, OptionsFor: t.optionsFor,
-		Overflow: OtherHosts, Max: t.maxCommands, EvictAfter: t.evictAfter,
-	})
 	return t
 }
 
@@ -60,12 +66,20 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, errors.New("hystrixhttp: the request has no URL")
 	}
 	host := strings.ToLower(req.URL.Host)
-	entry, err := t.commands.Get(t.commandName(req, host))
-	if err != nil {
-		closeBody(req.Body)
-		return nil, err
+	x := &exchange{
+		transport: t, name: t.commandName(req, host), balancer: t.balancers[host],
+		original: req, body: req.Body, getBody: req.GetBody, idempotent: isIdempotent(req.Method, req.Header),
 	}
-	return newExchange(t, entry, t.balancers[host], req).do()
+	defer x.end()
+	ctx := req.Context()
+	switch a, lease, err := t.command.Hold(ctx, x); {
+	case a != nil:
+		return a.handOver(lease), nil
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	default:
+		return nil, netError{err}
+	}
 }
 
 func (t *Transport) commandName(req *http.Request, host string) string {

@@ -366,12 +366,71 @@ func TestManyHostsStayUnderTheCapAndIdleOnesGo(t *testing.T) {
 		for i := range 2000 {
 			require.Equal(w, ok(""), w.get(client, "http://h"+strconv.Itoa(i/2+i%2*5000)+"/"+strconv.Itoa(i)))
 		}
-		assert.Len(w, w.reg.Commands(), 1001)
-		assert.Equal(w, counts{"success": 1000}, w.outcomes(hystrixhttp.OtherHosts))
+		assert.Len(w, w.reg.Commands(), 1000)
+		assert.Equal(w, counts{"success": 1}, w.outcomes("h5999"), "an idle host has made room")
 		pass(13 * time.Minute)
 		assert.Empty(w, w.reg.Snapshot().Commands)
 		assert.Empty(w, w.reg.Snapshot().Pools)
 	})
+}
+
+// crowd makes a transport meet as many hosts as it lists. With busy, each keeps a body open.
+func (w *world) crowd(busy bool, options ...hystrixhttp.Option) *http.Client {
+	base := w.base
+	w.base = roundTripper(func(req *http.Request) (*http.Response, error) {
+		if strings.HasPrefix(req.URL.Host, "crowd") {
+			return &http.Response{StatusCode: http.StatusOK, Body: track("x")}, nil
+		}
+		return base.RoundTrip(req)
+	})
+	client := w.client(options...)
+	for i := range 1000 {
+		if resp := w.open(client, newRequest(w, http.MethodGet, "http://crowd"+strconv.Itoa(i), nil)); !busy {
+			require.NoError(w, resp.Body.Close())
+		}
+	}
+	return client
+}
+
+func TestAHostPastTheCapKeepsItsSettings(t *testing.T) {
+	for _, busy := range []bool{false, true} {
+		inWorld(t, "HTTP1", func(w *world) {
+			require.NoError(w, w.reg.Load("file", map[string]string{
+				"hystrix.command.by-property.execution.isolation.thread.timeoutInMilliseconds": "30000",
+				"hystrix.command.drained.circuitBreaker.forceOpen":                             "true",
+			}))
+			client := w.crowd(busy, hystrixhttp.OptionsFor(func(name string) []command.Option {
+				if name == "by-option" {
+					return []command.Option{command.Timeout(30 * time.Second)}
+				}
+				return nil
+			}))
+			for _, host := range []string{"by-property", "by-option"} {
+				w.serve(host, after(20*time.Second, answer(200, "slow")))
+				assert.Equal(w, ok("slow"), w.get(client, "http://"+host))
+			}
+			hits := w.serve("drained", answer(200, ""))
+			assert.ErrorIs(w, w.get(client, "http://drained").err, breaker.ErrOpen)
+			assert.Zero(w, hits.Load())
+			assert.LessOrEqual(w, len(w.reg.Commands()), 1001)
+		})
+	}
+}
+
+func TestAStalledHostPastTheCapSparesTheRest(t *testing.T) {
+	for _, busy := range []bool{false, true} {
+		inWorld(t, "HTTP1", func(w *world) {
+			w.serve("stalled", stall(200, "x"))
+			w.serveNames("well")
+			client := w.crowd(busy)
+			for range 1000 {
+				w.open(client, newRequest(w, http.MethodGet, "http://stalled", nil))
+			}
+			require.ErrorIs(w, w.get(client, "http://stalled").err, command.ErrRejected)
+			assert.Equal(w, ok("well"), w.get(client, "http://well"))
+			assert.LessOrEqual(w, len(w.reg.Snapshot().Pools), 1001)
+		})
+	}
 }
 
 func TestCommandWithABodyInFlightIsNotEvicted(t *testing.T) {

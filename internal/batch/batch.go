@@ -118,3 +118,6 @@ func (p *Place[K, V]) Leave(err, cause error) (left bool) {
 	}
 	return true
 }
+
+// KeysKey is the key of the context value that holds a running batch's keys.
+type KeysKey struct{}

@@ -9,8 +9,8 @@ import (
 )
 
 // An Alarm keeps the timeouts of one command's calls on one timer. Setting a timer
-// is the dearest thing that a call would do, and this one is rarely touched: it is
-// left running when a call ends, and finds out what is due when it fires.
+// would be the slowest step of a call, so this one is rarely touched: it is left
+// running when a call ends, and finds out what is due when it fires.
 // The zero Alarm is ready.
 type Alarm struct {
 	mu      sync.Mutex
@@ -20,8 +20,22 @@ type Alarm struct {
 	single  bool          // it serves one call, and must not outlive it
 }
 
-// set has w's call checked at the given time.
-func (a *Alarm) set(w *watch, at clock.Instant) {
+// An appointment is its owner's place in an alarm's queue. The alarm's mutex guards
+// place, and the owner's guards armed. To change due takes both.
+type appointment struct {
+	owner interface{ ring() } // must not block, and clears armed
+	due   clock.Instant
+	place int32 // from 1
+	armed bool
+}
+
+// ringBy makes sure that w's owner is rung no later than at. An appointment that is
+// earlier is left alone, so that most values of a stream don't touch the alarm.
+func (a *Alarm) ringBy(w *appointment, at clock.Instant) {
+	if at == clock.Never || w.armed && w.due <= at {
+		return
+	}
+	w.armed = true
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if w.due = at; w.place == 0 {
@@ -32,7 +46,10 @@ func (a *Alarm) set(w *watch, at clock.Instant) {
 	a.windLocked()
 }
 
-func (a *Alarm) clear(w *watch) {
+func (a *Alarm) cancel(w *appointment) {
+	if w.due == 0 {
+		return
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if w.place != 0 {
@@ -57,10 +74,10 @@ func (a *Alarm) windLocked() {
 
 func (a *Alarm) ring() {
 	now := clock.Now()
-	var due []*watch
+	var due []*appointment
 	a.mu.Lock()
 	for len(a.queue) > 0 && a.queue[0].due <= now {
-		due = append(due, heap.Pop(&a.queue).(*watch))
+		due = append(due, heap.Pop(&a.queue).(*appointment))
 	}
 	if len(a.queue) == 0 {
 		a.queue = nil // an idle command doesn't keep the room that a burst needed
@@ -69,12 +86,12 @@ func (a *Alarm) ring() {
 	a.windLocked()
 	a.mu.Unlock()
 	for _, w := range due {
-		w.expire()
+		w.owner.ring()
 	}
 }
 
-// A queue is a heap of watches, the first due on top.
-type queue []*watch
+// A queue is a heap of appointments, the first due on top.
+type queue []*appointment
 
 func (q queue) Len() int           { return len(q) }
 func (q queue) Less(i, j int) bool { return q[i].due < q[j].due }
@@ -85,7 +102,7 @@ func (q queue) Swap(i, j int) {
 }
 
 func (q *queue) Push(v any) {
-	w := v.(*watch)
+	w := v.(*appointment)
 	*q = append(*q, w)
 	w.place = int32(len(*q))
 }

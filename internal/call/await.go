@@ -19,7 +19,7 @@ func (c *Call) Return(err error) {
 	c.mu.Lock()
 	if !w.ended.Load() {
 		if w.returned = now; err != nil {
-			w.rare().result = err
+			w.extraLocked().result = err
 		}
 	}
 	rest := w.endLocked(e)

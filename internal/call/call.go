@@ -1,10 +1,3 @@
-// Package call holds the record of one protected call, which the protections
-// share.
-//
-// Inside a command's chain the record travels as the context, so that the chain
-// can be built once and a call allocates little else. A protection that is used
-// alone gets an ordinary context, and makes a record of its own. User code is
-// never given a *Call, so a nested command cannot pick up its parent's.
 package call
 
 import (
@@ -18,58 +11,70 @@ import (
 	"github.com/rxhystrix/hystrix/internal/stream"
 )
 
-// A Call is the record of one call. As a context it is the caller's; the
-// function runs under [Call.Run].
+// A Call is the record of one subscription to a [Link]. As a context it is the
+// caller's; the function runs under [Call.Run].
 //
 // One goroutine, the caller's, settles the call. The function may be on another,
 // and may outlive it.
 type Call struct {
 	context.Context
-	Frame Frame
+	// Frame is the typed struct in which a command keeps the call's input.
+	Frame any
 
+	link  *Link
 	start clock.Instant
 	watch atomic.Pointer[watch]
-	tail  atomic.Pointer[Tail]
 
 	mu        sync.Mutex
-	limits    *Limits
 	deadline  clock.Instant
 	end       clock.Instant // zero until the call is settled
 	cause     error
-	*detail        // to change it, use detailLocked
-	began     bool // the function has started
-	held      bool // a single value is waiting in the frame
-	sending   bool // the subscriber has a value, so the clock is stopped
-	satisfied bool // the subscriber has had enough
+	result    Value // of a single link
+	*detail         // to change it, use detailLocked
+	began     bool  // the function has started
+	sending   bool  // the subscriber has a value, so the clock is stopped
+	satisfied bool  // the subscriber has had enough
 	timedOut  bool
 	left      bool // the caller's context ended first
+	leased    bool // the caller has the result, and its lease will give the outcome
 
 	// These need no lock.
-	single    bool
-	lane      bool // it is one attempt of a hedged call, its root
+	related   bool // it has relations, which are set before the call starts
 	slotTaken bool // by a hedge; only the function's goroutine looks
-	// Prompt says that the function returns when its context ends, so nobody
-	// will have to walk away from it.
-	Prompt bool
+	// Inline says that the function returns when its context ends, so it needs no goroutine.
+	Inline bool
 	// Awaited says that the caller is no subscriber, so nobody waits for it to attach.
 	Awaited bool
 	// Unseen says that the call is over, and that nothing else ever had its record.
-	Unseen bool
-	events atomic.Uint32
+	Unseen    bool
+	roomTaken atomic.Bool
+	events    atomic.Uint32
 }
 
-// detail is what a plain call of a single value has no use for. Leaving it out of
-// the record matters: allocating that is the greatest cost of a call.
+// detail is what a plain call of a single value has no use for. It is allocated apart
+// to keep the record small, since allocating that is a call's greatest cost.
 type detail struct {
+	relations
 	waited             time.Duration // for its turn, from the start
 	sent, fallbackSent int
+	ownRetries         int // made by this record's link, and not by one that it encloses
 	retries, hedges    int
 	keys               int // in a collapser's batch
 	firstValue         clock.Instant
 	resumed            clock.Instant // when the subscriber was done with the last value
 	quietUntil         clock.Instant // no hedge starts before this
 	shared             *Call         // the run that this call started and is following
-	root               *Call
+	partials           []partial
+	enclosed           *enclosed
+}
+
+// relations are the other parts of a call that is more than one record. Any may be nil.
+type relations struct {
+	hedged     *Call // the call that this is one attempt of
+	enclosing  *Call // the link further out, beyond some other operator
+	commandTop *Call // the command's own record, which is the one that is reported
+	service    *Call // the attempt that this call of an instance serves
+	holder     *Lease
 }
 
 var noDetail detail // never changed
@@ -81,54 +86,36 @@ func (c *Call) detailLocked() *detail {
 	return c.detail
 }
 
-// A Frame is what only a command knows about its call.
-type Frame interface {
-	// Name is the command's name.
-	Name() string
-	// BadRequest reports whether the command's predicate accepts err.
-	BadRequest(err error) bool
-	// Repeatable reports whether the function may run more than once.
-	Repeatable() bool
-	// Discard is given a value that nobody will receive.
-	Discard(value any)
-	// DiscardHeld discards the single value that the frame holds.
-	DiscardHeld()
-	// Alarm keeps time for the call.
-	Alarm() *Alarm
-	// Bulkhead is where the call has its slot, or nil.
-	Bulkhead() Bulkhead
+// relate returns the relations, to be set before anything else has the record.
+func (c *Call) relate() *relations {
+	c.related = true
+	return &c.detailLocked().relations
 }
 
-// alone is the Frame of a protection that is used outside a command.
-type alone struct{ alarm Alarm }
-
-func (*alone) Name() string          { return "" }
-func (*alone) BadRequest(error) bool { return false }
-func (*alone) Repeatable() bool      { return true }
-func (*alone) Discard(any)           {}
-func (*alone) DiscardHeld()          {}
-func (a *alone) Alarm() *Alarm       { return &a.alarm }
-func (*alone) Bulkhead() Bulkhead    { return nil }
-
-// A Bulkhead has slots that can be had without waiting.
-type Bulkhead interface {
-	TryAcquire() bool
-	Release()
+func (c *Call) relatives() *relations {
+	if c.related {
+		return &c.relations
+	}
+	return &noDetail.relations
 }
 
-// Init starts the call's clock. A single call has one value, which waits in the
-// frame until the call is over; the chain passes it a nil next.
-func (c *Call) Init(ctx context.Context, frame Frame, single bool) {
-	now := clock.Now()
-	c.Context, c.Frame, c.single, c.detail = ctx, frame, single, &noDetail
-	c.start, c.deadline = now, clock.Never
+// Init starts the call's clock.
+func (c *Call) Init(ctx context.Context, link *Link) {
+	c.Context, c.link, c.detail = ctx, link, &noDetail
+	c.start, c.deadline = clock.Now(), clock.Never
+	if link.command != nil && link.command.Instance {
+		c.relate().service = recordIn(ctx)
+	}
 }
 
 // Start returns when the call began.
 func (c *Call) Start() clock.Instant { return c.start }
 
-// Single reports whether the call has one value and no subscriber of its own.
-func (c *Call) Single() bool { return c.single }
+// Brief reports whether the call ends with its one value, unlike a stream or a held call.
+func (c *Call) Brief() bool { return c.link.single && !c.Held() }
+
+// TakeRoom reports whether the frame's room for one result is free, and takes it.
+func (c *Call) TakeRoom() bool { return !c.roomTaken.Swap(true) }
 
 // Waited tells the call that it has been waiting for its turn until now.
 func (c *Call) Waited() {
@@ -148,21 +135,8 @@ func (c *Call) Attached() {
 	}
 }
 
-// TakeSlot makes its caller responsible for the call's slot, and returns the bulkhead, if any.
-func (c *Call) TakeSlot() Bulkhead {
-	c.slotTaken = true
-	return c.Frame.Bulkhead()
-}
-
-// ReleaseSlot returns the call's slot, unless a hedge has taken charge of it.
-func (c *Call) ReleaseSlot(b Bulkhead) {
-	if !c.slotTaken {
-		c.Release(b)
-	}
-}
-
 // Note records an event.
-func (c *Call) Note(e event.Event) { c.Root().events.Or(uint32(event.SetOf(e))) }
+func (c *Call) Note(e event.Event) { c.events.Or(uint32(event.SetOf(e))) }
 
 // NoteBatch records that the call is a collapser's batch of so many keys.
 func (c *Call) NoteBatch(keys int) {

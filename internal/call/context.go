@@ -12,20 +12,20 @@ import (
 func (c *Call) Run() context.Context { return (*runContext)(c) }
 
 // runContext costs nothing until someone waits on it or finds it ended. From then
-// on the call has a watch. A lane's is just the context that the lane was given.
+// on the call has a watch. A hedge attempt's is just the context that it was given.
 type runContext Call
 
 // Deadline leaves out a stream's timeouts, which move with each value.
 func (r *runContext) Deadline() (time.Time, bool) {
 	c := (*Call)(r)
 	theirs, ok := c.Deadline()
-	if c.lane || !c.single || c.deadline == clock.Never || ok && clock.At(theirs) <= c.deadline {
+	if c.isHedgeAttempt() || !c.link.single || c.deadline == clock.Never || ok && clock.At(theirs) <= c.deadline {
 		return theirs, ok
 	}
 	w := c.watched(false)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if w.rare().deadline.IsZero() {
+	if w.extraLocked().deadline.IsZero() {
 		w.extra.deadline = c.deadline.Time()
 	}
 	return w.extra.deadline, true
@@ -33,7 +33,7 @@ func (r *runContext) Deadline() (time.Time, bool) {
 
 func (r *runContext) Done() <-chan struct{} {
 	c := (*Call)(r)
-	if c.lane {
+	if c.isHedgeAttempt() {
 		return c.Done()
 	}
 	return c.watched(false).done
@@ -42,7 +42,7 @@ func (r *runContext) Done() <-chan struct{} {
 // Err leaves the caller's context alone once it has its answer: some are recycled.
 func (r *runContext) Err() error {
 	c := (*Call)(r)
-	if c.lane {
+	if c.isHedgeAttempt() {
 		return c.Err()
 	}
 	w := c.watch.Load()
@@ -54,20 +54,18 @@ func (r *runContext) Err() error {
 	case !w.ended.Load() && c.Err() != nil:
 		w.follow()
 	}
-	if !w.ended.Load() {
-		return nil
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return w.endingLocked().err
+	return w.ending().err
 }
 
 // String keeps package fmt from reading the record.
-func (r *runContext) String() string { return "hystrix.Call(" + r.Frame.Name() + ")" }
+func (r *runContext) String() string { return "hystrix.Call(" + (*Call)(r).Name() + ")" }
 
 func (r *runContext) Value(key any) any {
-	if w := r.watch.Load(); w != nil && w.ended.Load() {
-		if v := w.withCause().Value(key); v != nil {
+	if key == (recordKey{}) {
+		return (*Call)(r)
+	}
+	if w := r.watch.Load(); w != nil {
+		if v := w.cause(key); v != nil {
 			return v
 		}
 	}
@@ -77,16 +75,16 @@ func (r *runContext) Value(key any) any {
 // AfterFunc lets package context derive from this one without a goroutine.
 func (r *runContext) AfterFunc(f func()) (stop func() bool) {
 	c := (*Call)(r)
-	if c.lane {
+	if c.isHedgeAttempt() {
 		return context.AfterFunc(c.Context, f)
 	}
 	return c.watched(false).afterFunc(f)
 }
 
-// Discard is how a source hands over a value that it made too late to send.
+// Discard is how a source hands over a pointer to a value that it made too late to send.
 func (r *runContext) Discard(v any) {
-	if !r.single {
-		r.Frame.Discard(v)
+	if !r.link.single {
+		(*Call)(r).Discard(v)
 	}
 }
 

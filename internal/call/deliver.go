@@ -5,19 +5,18 @@ import (
 	"github.com/rxhystrix/hystrix/internal/event"
 )
 
-// A Holder is the [Frame] of a single call.
-type Holder[T any] interface{ Result() *T }
-
 // Deliver takes a value from the function and reports whether it should go on.
-// The value is sent to next, with the timeout's clock stopped, or held if next
-// is nil, or discarded if it comes too late.
-func Deliver[T any](c *Call, next func(T) bool, v T) bool {
+// The value is sent to next, with the timeout's clock stopped, or kept as the result
+// if next is nil, or discarded if it comes too late.
+func (c *Call) Deliver(next func(Value) bool, v Value) bool {
 	switch {
-	case c.lane:
-		c.sent++ // a lane has only one goroutine
+	case c.isHedgeAttempt():
+		c.sent++ // an attempt has only one goroutine
 		return next(v)
 	case next == nil:
-		return hold(c, c.Frame.(Holder[T]).Result(), v)
+		if c.keepResult(v) {
+			return true
+		}
 	case c.pause():
 		if !next(v) {
 			c.Stop()
@@ -26,23 +25,25 @@ func Deliver[T any](c *Call, next func(T) bool, v T) bool {
 		c.resume()
 		return true
 	}
-	c.Frame.Discard(v)
+	c.Discard(v)
 	return false
 }
 
-// hold leaves v in result, or discards it if the call is over.
-func hold[T any](c *Call, result *T, v T) bool {
+func (c *Call) keepResult(v Value) bool {
 	c.mu.Lock()
 	wanted := c.end == 0
 	if wanted {
-		*result, c.held = v, true
+		c.result = v
 	}
 	c.mu.Unlock()
-	if !wanted {
-		c.Frame.Discard(v)
-	}
 	return wanted
 }
+
+// Result returns the value of a single call that is over, or nil.
+func (c *Call) Result() Value { return c.result }
+
+// SetResult gives a settled call a value that is not its function's.
+func (c *Call) SetResult(v Value) { c.result = v }
 
 // pause stops the clock for a value, unless that is too late to be sent.
 func (c *Call) pause() bool {
@@ -57,7 +58,9 @@ func (c *Call) pause() bool {
 	}
 	if c.sent == 0 {
 		c.detailLocked().firstValue = now
-		c.Note(event.Emit)
+		if c.countsValues() {
+			c.Note(event.Emit)
+		}
 	}
 	c.sent++
 	c.sending = true
@@ -70,8 +73,8 @@ func (c *Call) resume() {
 	defer c.mu.Unlock()
 	c.sending = false
 	c.resumed = now
-	if c.limits != nil {
-		c.deadline = now.Add(c.limits.idle)
+	if limits := c.link.limits; limits != nil {
+		c.deadline = now.Add(limits.idle)
 	}
 	if w := c.watch.Load(); w != nil {
 		w.armLocked()
@@ -109,5 +112,5 @@ func (c *Call) NoteFallbackValue() {
 func (c *Call) Delivering(now clock.Instant) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.sent > 0 && c.end == 0 && !c.expiredLocked(now)
+	return c.leased || c.sent > 0 && c.end == 0 && !c.expiredLocked(now)
 }

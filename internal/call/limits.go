@@ -28,41 +28,51 @@ func NewLimits(first, idle time.Duration) *Limits {
 	}
 }
 
-// Limit starts the timeout. It comes before any use of [Call.Run].
-func (c *Call) Limit(l *Limits) {
-	c.mu.Lock()
-	c.limits, c.deadline = l, c.readyLocked().Add(l.first)
-	c.mu.Unlock()
+// Protection returns the timeout that keeps the limits.
+func (l *Limits) Protection() Protection {
+	return Protection{Stage: Timeout, Limits: l, Run: func(c *Call, inner Run, next func(Value) bool) error {
+		c.mu.Lock()
+		c.deadline = c.readyLocked().Add(l.first)
+		c.mu.Unlock()
+		return c.Settle(inner(c, next))
+	}}
 }
 
 // Timeout returns the limit on the wait for the first value, or zero if there is none.
 func (c *Call) Timeout() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.limits == nil || c.limits.first == Forever {
+	limits := c.link.limits
+	if limits == nil && c.enclosed != nil {
+		limits = c.enclosed.limits
+	}
+	if limits == nil || limits.first == Forever {
 		return 0
 	}
-	return c.limits.first
+	return limits.first
 }
 
-// Outlasts reports whether time would be left at t, by the call's timeout and
-// the caller's deadline.
+// Outlasts reports whether time would be left at t, by the caller's deadline and the
+// timeouts of the call and of those that enclose it.
 func (c *Call) Outlasts(t clock.Instant) bool {
 	c = c.Root()
 	if d, ok := c.Deadline(); ok && clock.At(d) <= t {
 		return false
 	}
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	return t < c.deadline
+	inTime := t < c.deadline || c.sending
+	c.mu.Unlock()
+	outer := c.relatives().enclosing
+	return inTime && (outer == nil || outer.Outlasts(t))
 }
 
 // limitLocked returns the limit on the current wait, and its error.
 func (c *Call) limitLocked() (time.Duration, error) {
+	limits := c.link.limits
 	if c.sent > 0 {
-		return c.limits.idle, c.limits.idleErr
+		return limits.idle, limits.idleErr
 	}
-	return c.limits.first, c.limits.firstErr
+	return limits.first, limits.firstErr
 }
 
 // expiredLocked reports whether the current wait has outlasted its limit.

@@ -2,101 +2,142 @@ package call
 
 import (
 	"context"
-	"errors"
-	"log/slog"
 
 	"github.com/rxhystrix/hystrix/internal/stream"
 )
 
-// A Stage is the body of a protection. It runs inner, with c as the context.
-type Stage[T any] func(c *Call, inner stream.Func[T], next func(T) bool) error
+// A Stage is a protection's place in the chain.
+type Stage uint8
 
-// Operator makes a stream operator of stage. Inside a chain, stage is given the
-// chain's record. Anywhere else it gets a new one, and src is its function.
-func Operator[O stream.Carrier[T], T any](src O, stage Stage[T]) O {
-	inner := stream.Raw(src)
-	return O(stream.Of(func(ctx context.Context, next func(T) bool) error {
-		if c, ok := ctx.(*Call); ok {
-			return stage(c, inner, next)
-		}
-		return runAlone(ctx, stage, inner, next)
-	}))
+// The stages, from the outside in.
+const (
+	Cache Stage = iota
+	Fallback
+	Breaker
+	RateLimit
+	Timeout
+	Isolation
+	Hedge
+	Retry
+	function
+)
+
+// A Run is one subscription to a link. next is nil if the link is single: the one
+// value then waits in c until the call is over.
+type Run func(c *Call, next func(Value) bool) error
+
+// A Protection is the body of an operator, and what the rest of its link must know of it.
+type Protection struct {
+	Stage Stage
+	Run   func(c *Call, inner Run, next func(Value) bool) error
+
+	Limits   *Limits     // of a timeout
+	Bulkhead Bulkhead    // of an isolation, where hedges get their slots
+	Discard  func(Value) // is given the values that nobody will get
 }
 
-func runAlone[T any](ctx context.Context, stage Stage[T], src stream.Func[T], next func(T) bool) error {
+// A Link is a function, or any stream, inside the protections that share its record.
+type Link struct {
+	outermost Stage
+	run       Run
+	single    bool // its function has one result
+	encloses  bool // its function is any stream, which may have protections of its own
+	limits    *Limits
+	bulkhead  Bulkhead
+	discard   func(Value)
+
+	command *Command // nil outside a command
+	owner   *Call    // the command's call, if the link was handed to a user's operator
+	alarm   *Alarm
+}
+
+// Operator applies p to src.
+func Operator[O stream.Carrier[T], T any](src O, p Protection) O {
+	return Stream[O](protect(LinkOf(src), p))
+}
+
+// LinkOf returns the link that src is, or else a new one with src as its function.
+func LinkOf[O stream.Carrier[T], T any](src O) *Link {
+	if link, ok := stream.LinkOf(src).(*Link); ok {
+		return link
+	}
+	return enclose(Box(stream.Raw(src)))
+}
+
+// Stream returns link as an observable.
+func Stream[O stream.Carrier[T], T any](link *Link) O {
+	return O(stream.Linked(Unbox[T](link.subscribe), link))
+}
+
+func protect(inner *Link, p Protection) *Link {
+	if inner.outermost <= p.Stage { // out of the chain's order, so they can't share a record
+		inner = enclose(inner.subscribe)
+	}
+	link := *inner
+	link.outermost = p.Stage
+	link.run = func(c *Call, next func(Value) bool) error { return p.Run(c, inner.run, next) }
+	if p.Limits != nil {
+		link.limits = p.Limits
+	}
+	if p.Bulkhead != nil {
+		link.bulkhead = p.Bulkhead
+	}
+	if p.Discard != nil {
+		link.discard = p.Discard
+	}
+	return &link
+}
+
+func enclose(src stream.Func[Value]) *Link {
+	return &Link{outermost: function, encloses: true, run: func(c *Call, next func(Value) bool) error {
+		// In a command, only the command's own function counts as the dependency's work.
+		if c.link.command == nil && !c.begin() {
+			return errOver
+		}
+		return c.runStream(src, next)
+	}}
+}
+
+// Through returns a link that, for each call, hands inner to operators and runs what
+// they make of it. inner finds the call whatever context they subscribe with.
+func Through(inner *Link, operators func(frame any, inner *Link) *Link) *Link {
+	return &Link{outermost: function, encloses: true, run: func(c *Call, next func(Value) bool) error {
+		return c.runStream(func(ctx context.Context, next func(Value) bool) error {
+			owned := *inner
+			owned.owner = c
+			return operators(c.Frame, &owned).subscribe(ctx, next)
+		}, next)
+	}}
+}
+
+// In returns l as the whole chain of a command, whose calls [Call.Init] starts.
+func (l Link) In(command *Command) *Link {
+	l.command, l.alarm = command, command.Alarm
+	return &l
+}
+
+// Single reports whether the link has one value, and takes a nil next.
+func (l *Link) Single() bool { return l.single }
+
+// Run runs the link for c.
+func (l *Link) Run(c *Call, next func(Value) bool) error { return l.run(c, next) }
+
+// subscribe runs the link with a record of its own.
+func (l *Link) subscribe(ctx context.Context, next func(Value) bool) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	c := new(Call)
-	c.Init(ctx, &alone{Alarm{single: true}}, false)
+	c := l.newCall(ctx)
 	defer c.Unwind()
-	function := func(ctx context.Context, next func(T) bool) error { return Stream(ctx.(*Call), src, next) }
-	_, err := stream.Guard(c, func(_ context.Context, next func(T) bool) error {
-		return c.Settle(stage(c, function, next))
+	if l.single {
+		err := c.Settle(c.link.run(c, nil))
+		if err == nil {
+			next(c.result)
+		}
+		return err
+	}
+	_, err := stream.Guard(c, func(_ context.Context, next func(Value) bool) error {
+		return c.Settle(c.link.run(c, next))
 	}, next)
 	return err
-}
-
-// Stream is the innermost link of a chain: it runs src as the call's function.
-func Stream[T any](c *Call, src stream.Func[T], next func(T) bool) error {
-	if !c.begin() {
-		return errOver
-	}
-	_, err := stream.Guard(c.Run(), src, func(v T) bool { return Deliver(c, next, v) })
-	c.LogPanic(err)
-	return err
-}
-
-// Value is [Stream] for a function with one result. That is held in result, unless
-// the call is a lane, whose next leads to the hedge.
-func Value[In, Out any](c *Call, function func(context.Context, In) (Out, error), in In, result *Out, next func(Out) bool) (err error) {
-	if !c.begin() {
-		return errOver
-	}
-	c.Attached()
-	returned := false
-	defer func() {
-		if returned {
-			return
-		}
-		if v := recover(); v != nil {
-			err = stream.Recovered(v)
-			c.LogPanic(err)
-		}
-	}()
-	out, err := function(c.Run(), in)
-	returned = true
-	switch {
-	case err != nil:
-	case next == nil:
-		hold(c, result, out)
-	default:
-		Deliver(c, next, out)
-	}
-	return err
-}
-
-// errOver is returned to nobody: the call was settled before its function began.
-var errOver = errors.New("hystrix: the call is over")
-
-// begin reports whether the function may start.
-func (c *Call) begin() bool {
-	c = c.Root()
-	c.mu.Lock()
-	open := c.end == 0
-	c.began = c.began || open
-	c.mu.Unlock()
-	return open
-}
-
-// LogPanic logs a panic in err that a fallback or a late return could hide.
-func (c *Call) LogPanic(err error) {
-	if err == nil {
-		return
-	}
-	if name := c.Frame.Name(); name != "" {
-		stream.LogLost(c.Context, err, slog.String("command", name))
-	} else if c.Run().Err() != nil {
-		stream.LogLost(c.Context, err)
-	}
 }

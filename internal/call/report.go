@@ -24,8 +24,8 @@ func (c *Call) Latency() time.Duration {
 	return c.end.Sub(c.readyLocked())
 }
 
-// Plain reports whether a call has nothing to tell of but its events and one time.
-// A hedge that has lost may still be at work, hence the lock.
+// Plain reports whether the call's events and its run time are all there is to report.
+// It takes the lock because a hedge that has lost may still be at work.
 func (c *Call) Plain() bool {
 	c.mu.Lock()
 	plain := c.detail == &noDetail
@@ -41,10 +41,13 @@ func (c *Call) Fill(r *event.Report, now clock.Instant) {
 		c.shared.Fill(r, now)
 	} else {
 		r.Events, r.Cause = c.Events(), c.cause
-		r.Values, r.FallbackValues = c.sent, c.fallbackSent
+		if r.Events.Has(event.Emit) {
+			r.Values = c.sent
+		}
+		r.FallbackValues = c.fallbackSent
 		r.Retries, r.Hedges = c.retries, c.hedges
 		r.Ran = c.began
-		if r.Ran && c.end != 0 {
+		if r.Ran && c.end != 0 && !c.leased {
 			r.RunTime = c.end.Sub(c.readyLocked())
 		} else if r.Ran {
 			r.RunTime = now.Sub(c.readyLocked())

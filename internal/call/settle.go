@@ -7,7 +7,6 @@ import (
 	"github.com/rxhystrix/hystrix/internal/clock"
 	"github.com/rxhystrix/hystrix/internal/event"
 	"github.com/rxhystrix/hystrix/internal/fault"
-	"github.com/rxhystrix/hystrix/internal/stream"
 )
 
 // Refuse settles a call that one of its own protections turned away, and returns err.
@@ -18,6 +17,7 @@ func (c *Call) Refuse(e event.Event, err error) error {
 	rest := c.closeWatchLocked(ending{})
 	c.mu.Unlock()
 	rest.run()
+	c.tellOutcome(e, err, false)
 	return err
 }
 
@@ -32,10 +32,6 @@ func (c *Call) Settle(err error) error {
 }
 
 func (c *Call) settle(err error) error {
-	if c.Tail() != nil {
-		c.suspend()
-		return nil
-	}
 	now := c.overAt()
 	if err == nil && c.Err() == nil && c.succeed(now) {
 		return nil
@@ -43,15 +39,14 @@ func (c *Call) settle(err error) error {
 	return c.judge(now, err)
 }
 
-// succeed is judge for the usual case, if the call is in time.
+// succeed is judge's fast path. It records success unless the timeout has passed.
 func (c *Call) succeed(now clock.Instant) bool {
 	c.mu.Lock()
 	if c.expiredLocked(now) {
 		c.mu.Unlock()
 		return false
 	}
-	c.end = now
-	c.events.Or(1 << event.Success)
+	c.recordLocked(now, event.Success, nil)
 	if w := c.watch.Load(); w != nil && !w.ended.Load() {
 		defer w.endLocked(c.endingLocked(ending{})).run()
 	}
@@ -59,24 +54,44 @@ func (c *Call) succeed(now clock.Instant) bool {
 	return true
 }
 
+// recordLocked ends the call. A held call that went well gets its outcome from its lease.
+func (c *Call) recordLocked(now clock.Instant, e event.Event, cause error) {
+	c.end, c.cause = now, cause
+	if e == event.Success && c.ownsLease() {
+		c.leased, e = true, event.Emit
+		if c.sent == 0 {
+			c.sent, c.firstValue = 1, now
+		}
+	}
+	c.Note(e)
+}
+
 func (c *Call) judge(now clock.Instant, err error) error {
-	gone := c.departure(now, err != nil)
-	bad := err != nil && gone.err == nil && c.runningAt(now) && c.IsBadRequest(err)
+	gone, kind := c.weigh(c.departure(now, err != nil)), event.Success
 	var theirs ending
 	if gone.err != nil {
 		theirs = c.leaving(c.Err() != nil)
+	} else if err != nil && c.runningAt(now) {
+		kind = c.classify(err)
 	}
 
 	c.mu.Lock()
-	e, cause := c.judgeLocked(now, gone, err, bad)
-	c.end, c.cause = now, cause
-	c.Note(e)
-	late, left, rest := c.held && e != event.Success, c.left, c.closeWatchLocked(theirs)
+	e, cause := c.judgeLocked(now, gone, err, kind)
+	c.recordLocked(now, e, cause)
+	var late Value
+	if e != event.Success {
+		late, c.result = c.result, nil
+	}
+	left, rest := c.left, c.closeWatchLocked(theirs)
 	c.mu.Unlock()
 
 	rest.run()
-	if late {
-		c.Frame.DiscardHeld()
+	c.tellOutcome(e, cause, left)
+	if late != nil {
+		c.Discard(late)
+	}
+	if e != event.Success && c.ownsLease() {
+		c.holder.forfeit()
 	}
 	if left {
 		return gone.err
@@ -84,23 +99,21 @@ func (c *Call) judge(now clock.Instant, err error) error {
 	return cause
 }
 
-// ErrUnwound is the error of a call that never returned to its caller.
-var ErrUnwound = errors.New("the call was cut short by runtime.Goexit or its subscriber's panic")
-
-// Unwind is deferred by whoever needs the call settled. It does that for a call
-// which a subscriber's panic, or runtime.Goexit, has cut short.
-func (c *Call) Unwind() {
-	if c.end == 0 {
-		_ = c.Settle(ErrUnwound)
+// classify returns the event that an error of the function stands for.
+func (c *Call) classify(err error) event.Event {
+	switch e, enclosed := c.enclosedEvent(err); {
+	case enclosed:
+		return e
+	case fault.IsRejection(err):
+		return event.Rejected
+	case c.IsBadRequest(err):
+		return event.BadRequest
 	}
+	return event.Failure
 }
 
-// IsBadRequest reports whether err is the caller's fault.
-func (c *Call) IsBadRequest(err error) bool {
-	return fault.IsBadRequest(err) || err != ErrUnwound && c.Frame.BadRequest(err) //nolint:errorlint // never wrapped
-}
-
-func (c *Call) judgeLocked(now clock.Instant, gone departure, err error, bad bool) (event.Event, error) {
+// judgeLocked is given the kind of err, which holds unless something came first.
+func (c *Call) judgeLocked(now clock.Instant, gone departure, err error, kind event.Event) (event.Event, error) {
 	switch {
 	case err == ErrUnwound && c.sending: //nolint:errorlint // never wrapped
 		return event.Cancelled, context.Canceled
@@ -112,54 +125,20 @@ func (c *Call) judgeLocked(now clock.Instant, gone departure, err error, bad boo
 		return event.Timeout, cause
 	case gone.err != nil:
 		c.left = true
-		return c.judgeDepartureLocked(gone, c.sent > 0)
-	case err == nil:
-		return event.Success, nil
-	case bad:
-		return event.BadRequest, err
+		return gone.verdict(c.sent > 0)
 	}
-	return event.Failure, err
+	return kind, err
 }
 
-// A departure says why a caller left. Its err is nil if the caller is still there.
-type departure struct {
-	err      error
-	enough   bool
-	deadline clock.Instant // when its deadline expired, if that is why
-}
+// ErrUnwound is the error of a call that never returned to its caller.
+var ErrUnwound = errors.New("the call was cut short by runtime.Goexit or its subscriber's panic")
 
-// departure asks the caller's context. A function can fail from the caller's
-// deadline a moment before the context knows, so a failure asks the clock too.
-func (c *Call) departure(now clock.Instant, failed bool) departure {
-	err := c.Err()
-	if err == nil && !failed {
-		return departure{}
+// Unwind is deferred by whoever needs the call settled. It does that for a call
+// which a subscriber's panic, or runtime.Goexit, has cut short.
+func (c *Call) Unwind() {
+	if c.end == 0 {
+		_ = c.Settle(ErrUnwound)
 	}
-	at := now
-	if d, ok := c.Deadline(); ok && c.start < clock.At(d) && clock.At(d) <= now {
-		at = clock.At(d)
-		if err == nil {
-			err = context.DeadlineExceeded
-		}
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return departure{err: err, deadline: at}
-	}
-	return departure{err: err, enough: err != nil && stream.HadEnough(c.Context)}
-}
-
-// judgeDepartureLocked blames the dependency only if it kept a caller with a
-// deadline waiting for a quarter of the timeout.
-func (c *Call) judgeDepartureLocked(gone departure, gotValue bool) (event.Event, error) {
-	if gone.enough && gotValue {
-		return event.Success, nil
-	}
-	if gone.deadline != 0 && c.limits != nil && c.began && !c.sending {
-		if limit, _ := c.limitLocked(); gone.deadline.Sub(max(c.readyLocked(), c.resumed)) >= limit/4 {
-			return event.Timeout, gone.err
-		}
-	}
-	return event.Cancelled, gone.err
 }
 
 func (c *Call) closeWatchLocked(theirs ending) (rest aftermath) {
@@ -176,4 +155,13 @@ func (c *Call) NeedsFallback() bool {
 		return !c.left
 	}
 	return false
+}
+
+// Failure describes a call that went wrong, for the error that its caller or its fallback gets.
+func (c *Call) Failure(cause, fallbackErr error) fault.Failure {
+	f := fault.Failure{Command: c.Name(), Events: c.Events(), Cause: cause, FallbackErr: fallbackErr}
+	if c.countsValues() {
+		f.Sent = c.Sent()
+	}
+	return f
 }

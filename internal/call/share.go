@@ -25,7 +25,7 @@ const (
 // while the run goes on for the others.
 func (c *Call) Part(run *Call, how int, gotValue bool) {
 	now := clock.Now()
-	gone := c.departure(now, false)
+	gone := run.weigh(c.departure(now, false))
 	gone.enough = gone.enough || how == Satisfied
 
 	c.mu.Lock()
@@ -54,7 +54,7 @@ func (c *Call) Part(run *Call, how int, gotValue bool) {
 	case how == Stayed:
 	case run.end == 0:
 		var e event.Event
-		e, cause = run.judgeDepartureLocked(gone, gotValue)
+		e, cause = gone.verdict(gotValue)
 		events |= event.SetOf(e)
 	case !satisfied:
 		events = events&^fallbackVerdicts | event.SetOf(event.Cancelled)

@@ -2,49 +2,30 @@ package call
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 
 	"github.com/rxhystrix/hystrix/internal/clock"
 	"github.com/rxhystrix/hystrix/internal/stream"
 )
 
-// A watch ends the function's context on time, and holds how it ended.
+// A watch ends the function's context on time, and holds how it ended. The call's
+// mutex guards it.
 type watch struct {
+	signal
+	appointment
 	call     *Call
-	done     chan struct{}
 	returned clock.Instant // when the function did, if that ended it; set before ended
-	ended    atomic.Bool
-
-	// The alarm's mutex guards place, its place in the queue from 1. To change due
-	// takes that mutex and the call's, which guards the rest.
-	place    int32
-	due      clock.Instant
-	armed    bool // the alarm is set for due, and hasn't been heard
 	unfollow func() bool
 	extra    *extra
 }
 
-// extra is what few calls need.
+// extra is what few watches need.
 type extra struct {
-	ending    ending // unless it is the plain one
-	result    error  // what the function returned
-	deadline  time.Time
-	waiting   map[*func()]struct{}
-	withCause context.Context
+	result   error // what the function returned
+	deadline time.Time
 }
 
-var plainEnding = ending{context.Canceled, context.Canceled}
-
-// endingLocked returns how the context has ended.
-func (w *watch) endingLocked() ending {
-	if w.extra == nil || w.extra.ending.err == nil {
-		return plainEnding
-	}
-	return w.extra.ending
-}
-
-func (w *watch) rare() *extra {
+func (w *watch) extraLocked() *extra {
 	if w.extra == nil {
 		w.extra = new(extra)
 	}
@@ -57,7 +38,8 @@ func (c *Call) watched(attended bool) *watch {
 	if w := c.watch.Load(); w != nil {
 		return w
 	}
-	w, gone := &watch{call: c, done: make(chan struct{})}, c.Err() != nil
+	w, gone := &watch{call: c, signal: signal{mu: &c.mu, done: make(chan struct{})}}, c.Err() != nil
+	w.owner = w
 	var unfollow func() bool
 	if !attended && !gone && c.Done() != nil {
 		unfollow = context.AfterFunc(c.Context, w.follow)
@@ -96,9 +78,6 @@ func (c *Call) watched(attended bool) *watch {
 	return w
 }
 
-// An ending is the error and cause of a context. Zero stands for the plain one.
-type ending struct{ err, cause error }
-
 // leaving returns how the caller's context has ended, if it is gone.
 func (c *Call) leaving(gone bool) ending {
 	if !gone {
@@ -121,68 +100,36 @@ func (c *Call) endingLocked(left ending) ending {
 	return ending{}
 }
 
-// An aftermath is the part of an ending that may run others' code, and so needs no lock.
-type aftermath struct {
-	unfollow func() bool
-	waiting  map[*func()]struct{}
-}
-
-func (a aftermath) run() {
-	if a.unfollow != nil {
-		a.unfollow()
-	}
-	if a.waiting != nil { // even an empty range is slow to start
-		for f := range a.waiting {
-			(*f)()
-		}
-	}
-}
-
 // endLocked ends the context, unless it has ended.
 func (w *watch) endLocked(e ending) (rest aftermath) {
 	if w.ended.Load() {
 		return rest
 	}
-	if w.due != 0 {
-		w.call.Frame.Alarm().clear(w)
-	}
-	if e.err != nil {
-		w.rare().ending = e
-	}
-	w.ended.Store(true)
-	close(w.done)
-	if rest.unfollow = w.unfollow; w.extra != nil {
-		rest.waiting, w.extra.waiting = w.extra.waiting, nil
-	}
+	w.call.link.alarm.cancel(&w.appointment)
+	rest = w.signal.endLocked(e)
+	rest.unfollow = w.unfollow
 	return rest
-}
-
-func (w *watch) end(e ending) {
-	w.call.mu.Lock()
-	rest := w.endLocked(e)
-	w.call.mu.Unlock()
-	rest.run()
 }
 
 // follow ends the context as the caller's has ended.
 func (w *watch) follow() {
-	if !w.ended.Load() {
-		w.end(w.call.leaving(true))
-	}
-}
-
-// armLocked makes sure that the alarm rings no later than the deadline. One that is
-// early is left alone, so that most values of a stream don't touch it.
-func (w *watch) armLocked() {
-	c := w.call
-	if c.sending || c.deadline == clock.Never || w.armed && w.due <= c.deadline || w.ended.Load() {
+	if w.ended.Load() {
 		return
 	}
-	w.armed = true
-	c.Frame.Alarm().set(w, c.deadline)
+	left := w.call.leaving(true)
+	w.mu.Lock()
+	rest := w.endLocked(left)
+	w.mu.Unlock()
+	rest.run()
 }
 
-func (w *watch) expire() {
+func (w *watch) armLocked() {
+	if c := w.call; !c.sending && !w.ended.Load() {
+		c.link.alarm.ringBy(&w.appointment, c.deadline)
+	}
+}
+
+func (w *watch) ring() {
 	c, now := w.call, clock.Now()
 	var rest aftermath
 	c.mu.Lock()
@@ -194,39 +141,4 @@ func (w *watch) expire() {
 	}
 	c.mu.Unlock()
 	rest.run()
-}
-
-// afterFunc calls f as the context ends. It is for package context, whose f never blocks.
-func (w *watch) afterFunc(f func()) (stop func() bool) {
-	mu := &w.call.mu
-	mu.Lock()
-	defer mu.Unlock()
-	if w.ended.Load() {
-		go f()
-		return func() bool { return false }
-	}
-	if w.rare().waiting == nil {
-		w.extra.waiting = map[*func()]struct{}{}
-	}
-	w.extra.waiting[&f] = struct{}{}
-	return func() bool {
-		mu.Lock()
-		defer mu.Unlock()
-		_, waiting := w.extra.waiting[&f]
-		delete(w.extra.waiting, &f)
-		return waiting
-	}
-}
-
-// withCause returns a standard context that has ended with the watch's cause.
-// context.Cause asks Value for one, by a key of its own.
-func (w *watch) withCause() context.Context {
-	w.call.mu.Lock()
-	defer w.call.mu.Unlock()
-	if w.rare().withCause == nil {
-		ctx, cancel := context.WithCancelCause(context.Background())
-		cancel(w.endingLocked().cause)
-		w.extra.withCause = ctx
-	}
-	return w.extra.withCause
 }

@@ -33,6 +33,7 @@ const (
 	Retried
 	Hedged
 	BudgetExhausted
+	Rejected
 
 	// Count is the number of events.
 	Count = int(iota)
@@ -42,7 +43,7 @@ var names = [Count]string{
 	"EMIT", "SUCCESS", "FAILURE", "TIMEOUT", "BAD_REQUEST", "SHORT_CIRCUITED",
 	"THREAD_POOL_REJECTED", "SEMAPHORE_REJECTED", "RATE_LIMITED",
 	"FALLBACK_EMIT", "FALLBACK_SUCCESS", "FALLBACK_FAILURE", "FALLBACK_REJECTION", "FALLBACK_MISSING",
-	"RESPONSE_FROM_CACHE", "CANCELLED", "COLLAPSED", "RETRIED", "HEDGED", "BUDGET_EXHAUSTED",
+	"RESPONSE_FROM_CACHE", "CANCELLED", "COLLAPSED", "RETRIED", "HEDGED", "BUDGET_EXHAUSTED", "REJECTED",
 }
 
 // String returns the event's name, which is Hystrix's where it has one.
@@ -55,6 +56,12 @@ func (e Event) String() string {
 
 // A Set holds each event at most once.
 type Set uint32
+
+// Rejections are the events of a call that a limit turned away, and Refusals adds the circuit.
+const (
+	Rejections Set = 1<<PoolRejected | 1<<SemaphoreRejected | 1<<RateLimited | 1<<Rejected
+	Refusals       = Rejections | 1<<ShortCircuited
+)
 
 // SetOf returns the set of the given events.
 func SetOf(events ...Event) Set {

@@ -40,7 +40,7 @@ func (s Set) Outcome() Outcome {
 		return OutcomeFailure
 	case s.Has(Timeout):
 		return OutcomeTimeout
-	case s&(1<<PoolRejected|1<<SemaphoreRejected|1<<RateLimited) != 0:
+	case s&Rejections != 0:
 		return OutcomeRejected
 	case s.Has(ShortCircuited):
 		return OutcomeShortCircuited

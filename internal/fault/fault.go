@@ -4,6 +4,7 @@ package fault
 
 import (
 	"errors"
+	"reflect"
 
 	"github.com/rxhystrix/hystrix/internal/event"
 )
@@ -13,6 +14,9 @@ var (
 	ErrTimeout     = errors.New("timed out")
 	ErrRejected    = errors.New("rejected")
 	ErrRateLimited = errors.New("rate limited")
+
+	ErrFallbackRejected = errors.New("fallback rejected")
+	ErrFallbackDisabled = errors.New("fallback disabled")
 )
 
 // A Limit is the error of a call that ran into a limit. One is built for each
@@ -31,11 +35,21 @@ func (l *Limit) Unwrap() []error { return l.Kinds }
 // Timeout is the method by which packages net and os know a timeout.
 func (l *Limit) Timeout() bool { return errors.Is(l, ErrTimeout) }
 
+// A Failure has the fields of command.Error, for the packages beneath that one.
+type Failure struct {
+	Command     string
+	Events      event.Set
+	Cause       error
+	Sent        int
+	FallbackErr error
+}
+
 // A Mark says something about the error that it wraps, and leaves its text alone.
 type Mark struct {
 	Err        error
 	BadRequest bool
 	Unsent     bool
+	Rejection  bool
 }
 
 func (m *Mark) Error() string { return m.Err.Error() }
@@ -43,8 +57,11 @@ func (m *Mark) Error() string { return m.Err.Error() }
 // Unwrap returns the marked error.
 func (m *Mark) Unwrap() error { return m.Err }
 
-// A verdict is an error that a command has already judged. Marks beneath it,
-// such as one on its fallback's error, no longer count.
+// Is matches a rejection with [ErrRejected].
+func (m *Mark) Is(target error) bool { return m.Rejection && target == ErrRejected }
+
+// A verdict is an error that a command has already judged. What lies beneath it,
+// such as a mark on its fallback's error, no longer counts.
 type verdict interface{ Outcome() event.Outcome }
 
 // IsBadRequest reports whether err is marked as the caller's fault.
@@ -53,17 +70,33 @@ func IsBadRequest(err error) bool { return marked(err, func(m *Mark) bool { retu
 // IsUnsent reports whether err is marked as from a request that had no effect.
 func IsUnsent(err error) bool { return marked(err, func(m *Mark) bool { return m.Unsent }) }
 
+// IsRejection reports whether err is marked as a local refusal.
+func IsRejection(err error) bool { return marked(err, func(m *Mark) bool { return m.Rejection }) }
+
+// Carries reports whether err is cause, or wraps it with no verdict between.
+func Carries(err, cause error) bool {
+	return reflect.ValueOf(cause).Comparable() && find(err, func(e error) bool { return e == cause }) //nolint:errorlint // find unwraps
+}
+
 func marked(err error, has func(*Mark) bool) bool {
-	switch e := err.(type) { //nolint:errorlint // walks the tree itself, to stop at a verdict
+	return find(err, func(e error) bool {
+		m, ok := e.(*Mark) //nolint:errorlint // find unwraps
+		return ok && has(m)
+	})
+}
+
+// find walks err's tree as errors.Is does, but stops at a verdict.
+func find(err error, match func(error) bool) bool {
+	if match(err) {
+		return true
+	}
+	switch e := err.(type) { //nolint:errorlint // this is the walk
 	case verdict:
-		return false
-	case *Mark:
-		return has(e) || marked(e.Err, has)
 	case interface{ Unwrap() error }:
-		return marked(e.Unwrap(), has)
+		return find(e.Unwrap(), match)
 	case interface{ Unwrap() []error }:
 		for _, inner := range e.Unwrap() {
-			if marked(inner, has) {
+			if find(inner, match) {
 				return true
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"regexp"
@@ -114,4 +115,21 @@ func TestTheCoreImportsOnlyTheStandardLibraryAndTheLayersBelow(t *testing.T) {
 			}
 		}
 	}
+}
+
+// Anyone must be able to write an adapter as good as ours.
+func TestTheAdaptersUseOnlyThePublicAPI(t *testing.T) {
+	checked := map[string]bool{"contrib/hystrixhttp": false, "contrib/hystrixgrpc": false}
+	for name, code := range repositoryFiles(t, ".go") {
+		if _, adapter := checked[path.Dir(name)]; !adapter {
+			continue
+		}
+		checked[path.Dir(name)] = true
+		file, err := parser.ParseFile(token.NewFileSet(), name, code, parser.ImportsOnly)
+		require.NoError(t, err)
+		for _, spec := range file.Imports {
+			assert.NotContains(t, spec.Path.Value, "/internal", name)
+		}
+	}
+	assert.NotContains(t, slices.Collect(maps.Values(checked)), false, "an adapter has moved: %v", checked)
 }

@@ -18,15 +18,29 @@ type Func[T any] func(ctx context.Context, next func(T) bool) error
 
 // Source is the underlying type of observable.Observable. Converting between
 // the two lets this module's packages reach a Func that users cannot.
-type Source[T any] struct{ run Func[T] }
+type Source[T any] struct {
+	run  Func[T]
+	link any // a *call.Link, if the stream's last operator is a protection
+}
 
 var errZero = errors.New("observable: subscribed to a zero Observable; use Empty for a stream with no values")
 
 // Of wraps f for conversion to an Observable.
-func Of[T any](f Func[T]) Source[T] { return Source[T]{f} }
+func Of[T any](f Func[T]) Source[T] { return Source[T]{run: f} }
+
+// Linked is [Of] for a protection.
+func Linked[T any](f Func[T], link any) Source[T] { return Source[T]{f, link} }
 
 // Carrier is satisfied by Observable[T].
-type Carrier[T any] interface{ ~struct{ run Func[T] } }
+type Carrier[T any] interface {
+	~struct {
+		run  Func[T]
+		link any
+	}
+}
+
+// LinkOf returns the link that an Observable was made with, or nil.
+func LinkOf[O Carrier[T], T any](o O) any { return Source[T](o).link }
 
 // Raw returns an Observable's Func.
 func Raw[O Carrier[T], T any](o O) Func[T] {
@@ -84,7 +98,8 @@ func Checked[T any](f Func[T]) Func[T] {
 			if ctx.Err() != nil {
 				// A command's context takes late values for its discard hook.
 				if d, ok := ctx.(interface{ Discard(any) }); ok {
-					d.Discard(v)
+					late := v
+					d.Discard(&late)
 				}
 				return false
 			}

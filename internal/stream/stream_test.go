@@ -54,7 +54,7 @@ func TestCheckedHandsALateValueToTheContext(t *testing.T) {
 	})(ctx, func(v int) bool { got = append(got, v); return true })
 	assert.Equal(t, context.Canceled, err)
 	assert.Equal(t, []int{1}, got)
-	assert.Equal(t, []any{2}, ctx.late)
+	assert.Equal(t, []any{new(2)}, ctx.late)
 }
 
 func TestStartReturnsOnceAttachedOrOver(t *testing.T) {

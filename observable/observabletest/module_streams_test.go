@@ -137,11 +137,11 @@ var commandRows = []row{
 	}},
 	{covers: "hystrix.Command.ToObservable", traits: traits{abandons, later}, build: func(r *rig) ints { return valueCommand(r).ToObservable(0) }},
 	{covers: "hystrix.Command.Observe", traits: traits{abandons, later}, build: func(r *rig) ints { return observed(valueCommand(r).Observe) }},
-	{covers: "hystrix.Collapser.ToObservable command.Batcher.Observable", traits: traits{abandons, later}, build: func(r *rig) ints {
+	{covers: "hystrix.Collapser.ToObservable", traits: traits{abandons, later}, build: func(r *rig) ints {
 		return collapser(r).ToObservable(0)
 	}},
 	{covers: "hystrix.Collapser.Observe", traits: traits{abandons, later}, build: func(r *rig) ints { return observed(collapser(r).Observe) }},
-	{covers: "hystrix.ObservableCommand.ToObservable command.Chain.Observable", traits: traits{abandons}, build: func(r *rig) ints {
+	{covers: "hystrix.ObservableCommand.ToObservable", traits: traits{abandons}, build: func(r *rig) ints {
 		return streamCommand(r).ToObservable(0)
 	}},
 	{covers: "hystrix.ObservableCommand.ToObservable", note: "semaphore", build: func(r *rig) ints {

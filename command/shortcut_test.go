@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rxhystrix/hystrix"
 	"github.com/rxhystrix/hystrix/command"
 )
 
@@ -21,20 +22,18 @@ type frameJob struct {
 	fails bool
 }
 
-func newFrameChain(reg *command.Registry, options ...command.Option) *command.Chain[frameJob, int] {
-	return command.NewChain(reg, "K", command.Functions[frameJob, int]{
-		Value: func(_ context.Context, job frameJob) (int, error) {
-			if job.fails {
-				return 0, io.EOF
-			}
-			time.Sleep(job.takes)
-			return 1, nil
-		},
-		ValueFallback: func(_ context.Context, job frameJob, _ error) (int, error) {
+func newFrameChain(reg *command.Registry, options ...command.Option) *hystrix.Command[frameJob, int] {
+	return hystrix.NewCommand(reg, "K", func(_ context.Context, job frameJob) (int, error) {
+		if job.fails {
+			return 0, io.EOF
+		}
+		time.Sleep(job.takes)
+		return 1, nil
+	}, options...).
+		WithFallback(func(_ context.Context, job frameJob, _ error) (int, error) {
 			time.Sleep(job.takes)
 			return 2, nil
-		},
-	}, options...)
+		})
 }
 
 func TestARefusedCallIsRecentWhenItsSlowFallbackReturns(t *testing.T) {
@@ -43,7 +42,7 @@ func TestARefusedCallIsRecentWhenItsSlowFallbackReturns(t *testing.T) {
 		chain := newFrameChain(reg)
 		require.NoError(t, reg.Set("hystrix.command.K.circuitBreaker.forceOpen", "true"))
 
-		_, err := chain.Value(t.Context(), frameJob{takes: 11 * time.Second})
+		_, err := chain.Execute(t.Context(), frameJob{takes: 11 * time.Second})
 		require.NoError(t, err)
 		assert.EqualValues(t, 1, reg.Snapshot().Commands[0].Recent.Outcomes[command.OutcomeShortCircuited])
 	})
@@ -61,7 +60,7 @@ func TestMetricsAreTheSameWithAndWithoutAHook(t *testing.T) {
 			random := rand.New(rand.NewPCG(1, 2))
 			for i := range 2000 {
 				job := frameJob{takes: time.Duration(random.IntN(1<<random.IntN(10))) * time.Millisecond, fails: i%500 > 300}
-				_, err := chain.Value(t.Context(), job)
+				_, err := chain.Execute(t.Context(), job)
 				require.NoError(t, err)
 				if i%37 == 0 {
 					c := reg.Snapshot().Commands[0]
@@ -80,22 +79,20 @@ func TestMetricsAreTheSameWithAndWithoutAHook(t *testing.T) {
 
 func TestReusedRecordsKeepCallsApart(t *testing.T) {
 	reg := command.NewRegistry()
-	chain := command.NewChain(reg, "K", command.Functions[int, int]{
-		Value: func(ctx context.Context, n int) (int, error) {
-			if n%3 > 0 {
-				return 0, io.EOF
-			}
-			return n, ctx.Err()
-		},
-		ValueFallback: func(_ context.Context, n int, _ error) (int, error) { return n, nil },
-	}, command.VolumeThreshold(2), command.SleepWindow(time.Millisecond))
+	chain := hystrix.NewCommand(reg, "K", func(ctx context.Context, n int) (int, error) {
+		if n%3 > 0 {
+			return 0, io.EOF
+		}
+		return n, ctx.Err()
+	}, command.VolumeThreshold(2), command.SleepWindow(time.Millisecond)).
+		WithFallback(func(_ context.Context, n int, _ error) (int, error) { return n, nil })
 
 	const callers, each = 4, 2000
 	var wg sync.WaitGroup
 	for caller := range callers {
 		wg.Go(func() {
 			for n := caller * each; n < (caller+1)*each; n++ {
-				if got, err := chain.Value(t.Context(), n); !assert.NoError(t, err) || !assert.Equal(t, n, got) {
+				if got, err := chain.Execute(t.Context(), n); !assert.NoError(t, err) || !assert.Equal(t, n, got) {
 					return
 				}
 			}

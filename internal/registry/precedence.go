@@ -1,4 +1,4 @@
-package command
+package registry
 
 import (
 	"cmp"
@@ -41,6 +41,9 @@ func (p *properties) replace(source string, values assignments) (changed []setti
 // lookup returns a property's value, or nil, and the source that it was loaded from.
 // Within one source, a key that is spelt exactly beats one that is matched loosely.
 func (p *properties) lookup(property setting.Property) (value any, source string) {
+	if len(p.set) == 0 && len(p.loaded) == 0 {
+		return nil, ""
+	}
 	loose := setting.Property{Setting: property.Setting, Key: setting.Fold(property.Key), Loose: true}
 	if value := cmp.Or(p.set[property], p.set[loose]); value != nil {
 		return value, ""
@@ -53,29 +56,39 @@ func (p *properties) lookup(property setting.Property) (value any, source string
 	return nil, ""
 }
 
-// resolve is the order of precedence. The value is nil if the table's default holds.
-func (p *properties) resolve(property setting.Property, inCode, builtIn choice) (any, Origin) {
-	if value, source := p.lookup(property); value != nil {
-		return value, Origin{FromKeyProperty, source}
-	}
-	if inCode.value != nil {
-		return inCode.value, Origin{FromOption, inCode.option}
-	}
-	property.Key = setting.DefaultKey
-	if value, source := p.lookup(property); value != nil {
-		return value, Origin{FromDefaultProperty, source}
-	}
-	return builtIn.value, Origin{Level: BuiltIn}
+// A layer is a key with what code has said about it. A command or pool has its own,
+// and then its family's if it has one.
+type layer struct {
+	key  string
+	code *code
 }
 
-// values resolves every setting of one key.
-func (p *properties) values(scope setting.Scope, key string, c *code) setting.Values {
+// resolve is the order of precedence. The value is nil if the table's default holds.
+func (p *properties) resolve(s *setting.Setting, layers []layer) (any, Origin) {
+	var builtIn any
+	for _, l := range layers {
+		if value, source := p.lookup(setting.Property{Setting: s, Key: l.key}); value != nil {
+			return value, Origin{FromKeyProperty, source}
+		}
+		if inCode := l.code.get(s); inCode.value != nil {
+			return inCode.value, Origin{FromOption, inCode.option}
+		}
+		builtIn = cmp.Or(builtIn, l.code.defaults[s].value)
+	}
+	if value, source := p.lookup(setting.Property{Setting: s, Key: setting.DefaultKey}); value != nil {
+		return value, Origin{FromDefaultProperty, source}
+	}
+	return builtIn, Origin{Level: BuiltIn}
+}
+
+// values resolves every setting of a scope.
+func (p *properties) values(scope setting.Scope, layers []layer) setting.Values {
 	var values setting.Values
 	for _, s := range setting.All {
 		if s.Scope != scope {
 			continue
 		}
-		if value, _ := p.resolve(setting.Property{Setting: s, Key: key}, c.get(s), c.defaults[s]); value != nil {
+		if value, _ := p.resolve(s, layers); value != nil {
 			if values == nil {
 				values = setting.Values{}
 			}

@@ -1,4 +1,4 @@
-package command
+package registry
 
 import (
 	"errors"
@@ -13,11 +13,11 @@ import (
 // definition which is repeated later is compared with the first, and undoes nothing.
 type code struct{ defaults, defined, updated map[*setting.Setting]choice }
 
-func (c *code) define(o *options, scope setting.Scope) {
+func (c *code) define(o *Options, scope setting.Scope) {
 	c.defaults, c.defined = add(c.defaults, o.defaults, scope), add(c.defined, o.values, scope)
 }
 
-func (c *code) update(o *options, scope setting.Scope) {
+func (c *code) update(o *Options, scope setting.Scope) {
 	c.defaults, c.updated = add(c.defaults, o.defaults, scope), add(c.updated, o.values, scope)
 }
 
@@ -43,7 +43,7 @@ func (c *code) get(s *setting.Setting) choice {
 }
 
 // conflict names each setting on which o disagrees with the earlier definitions.
-func (c *code) conflict(o *options) error {
+func (c *code) conflict(o *Options) error {
 	var all []string
 	for s, now := range o.values {
 		if before, ok := c.defined[s]; ok && before.value != now.value {
@@ -57,13 +57,13 @@ func (c *code) conflict(o *options) error {
 	return errors.New(strings.Join(all, ", and "))
 }
 
-// with returns p, overridden by whichever predicates other has.
-func (p predicates) with(other predicates) predicates {
-	if other.badRequest != nil {
-		p.badRequest = other.badRequest
+// With returns p, overridden by whichever predicates other has.
+func (p Predicates) With(other Predicates) Predicates {
+	if other.BadRequest != nil {
+		p.BadRequest = other.BadRequest
 	}
-	if other.retry != nil {
-		p.retry = other.retry
+	if other.Retry != nil {
+		p.Retry = other.Retry
 	}
 	return p
 }

@@ -1,4 +1,4 @@
-package command
+package registry
 
 import (
 	"cmp"
@@ -16,10 +16,20 @@ type poolState struct {
 	// The registry's mutex guards the rest.
 	code  code
 	users int
+	// family is the pool whose settings this one takes, as that of one key's command.
+	family  *poolState
+	members map[*poolState]struct{}
 }
 
-// Pool returns a pool that commands use, for its load or to run other streams in.
-// It is nil if no command has that pool. Its size is set through the registry.
+func (p *poolState) layers() []layer {
+	layers := []layer{{p.name, &p.code}}
+	if p.family != nil {
+		layers = append(layers, layer{p.family.name, &p.family.code})
+	}
+	return layers
+}
+
+// Pool is command.Registry.Pool.
 func (r *Registry) Pool(name string) *scheduler.Pool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -27,6 +37,17 @@ func (r *Registry) Pool(name string) *scheduler.Pool {
 		return p.slots
 	}
 	return nil
+}
+
+// follow makes p take the settings that it lacks from family. Families are one level deep.
+func (p *poolState) follow(family *poolState) {
+	if p == family || p.family != nil || family.family != nil || len(p.members) > 0 {
+		return
+	}
+	if family.members == nil {
+		family.members = map[*poolState]struct{}{}
+	}
+	p.family, family.members[p] = family, struct{}{}
 }
 
 // joinPoolLocked leaves it to the caller to size the pool, once its options are in.
@@ -47,13 +68,16 @@ func (r *Registry) leavePoolLocked(p *poolState) {
 	}
 	if p.users--; p.users == 0 {
 		delete(r.pools, p.name)
+		if p.family != nil {
+			delete(p.family.members, p)
+		}
 		r.draining[p.name] = p.slots
 		maps.DeleteFunc(r.draining, func(_ string, slots *scheduler.Pool) bool { return slots.Stats().InUse == 0 })
 	}
 }
 
 func (r *Registry) refreshPoolLocked(p *poolState) {
-	values := r.properties.values(setting.Pool, p.name, &p.code)
+	values := r.properties.values(setting.Pool, p.layers())
 	limit := max(1, setting.CoreSize.In(values)) // Java too runs one thread in a core of none
 	if setting.AllowMaximum.In(values) {
 		limit = max(limit, setting.MaximumSize.In(values))
@@ -61,6 +85,9 @@ func (r *Registry) refreshPoolLocked(p *poolState) {
 	queue := min(setting.MaxQueue.In(values), setting.QueueThreshold.In(values))
 	p.slots.Resize(limit, max(queue, 0))
 	p.slots.SetWindow(setting.PoolStats.Window.In(values), setting.PoolStats.Buckets.In(values))
+	for member := range p.members {
+		r.refreshPoolLocked(member)
+	}
 }
 
 // A withheldSize is the MaxConcurrent that a command was given under a semaphore.
@@ -68,7 +95,7 @@ func (r *Registry) refreshPoolLocked(p *poolState) {
 type withheldSize struct{ defined, updated choice }
 
 // withholdPoolSize takes the pool's size out of o and returns it, or else before.
-func (o *options) withholdPoolSize(before choice) choice {
+func (o *Options) withholdPoolSize(before choice) choice {
 	size := cmp.Or(o.values[setting.CoreSize.Setting], before)
 	delete(o.values, setting.CoreSize.Setting)
 	return size
@@ -76,9 +103,9 @@ func (o *options) withholdPoolSize(before choice) choice {
 
 // handOverSizeLocked applies a withheld size, now that s runs in pool. One from a
 // definition gives way to the size that another has given to the pool.
-func (r *Registry) handOverSizeLocked(s *commandState, pool *poolState) {
-	sized := func(c choice) *options {
-		return &options{values: map[*setting.Setting]choice{setting.CoreSize.Setting: c}}
+func (r *Registry) handOverSizeLocked(s *Command, pool *poolState) {
+	sized := func(c choice) *Options {
+		return &Options{values: map[*setting.Setting]choice{setting.CoreSize.Setting: c}}
 	}
 	if size := s.withheld.defined; size.value != nil && s.home.code.defined[setting.CoreSize.Setting].value == nil {
 		s.home.code.define(sized(size), setting.Pool)

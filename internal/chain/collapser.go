@@ -1,18 +1,16 @@
-package command
+package chain
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
+	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/internal/batch"
+	"github.com/rxhystrix/hystrix/internal/registry"
 	"github.com/rxhystrix/hystrix/internal/scope"
 	"github.com/rxhystrix/hystrix/internal/stream"
 	"github.com/rxhystrix/hystrix/observable"
 )
-
-// ErrNoAnswer says that a collapser's batch succeeded, but had nothing for this key.
-var ErrNoAnswer = errors.New("the batch has no answer")
 
 // KeyFunctions are the user's part of a collapser. Any may be nil. They run on the
 // caller's goroutine, so that one's panic fails no other call.
@@ -22,8 +20,7 @@ type KeyFunctions[K comparable, V any] struct {
 	KeyError func(K, V) error
 }
 
-// A Batcher is one definition of a collapser. The Collapser of package hystrix is
-// an adapter over it, and is what programs use.
+// A Batcher is one definition of a collapser.
 type Batcher[K comparable, V any] struct {
 	runner    *batchRunner[K, V]
 	everyone  *batch.Queue[K, V]
@@ -38,14 +35,14 @@ type batcherLocal[K comparable, V any] struct {
 
 // NewBatcher defines a collapser in r, whose batches are calls of chain. It panics
 // if an option is invalid, or disagrees with another definition of the same name.
-func NewBatcher[K comparable, V any](r *Registry, name string, chain *Chain[[]K, map[K]V], options ...Option) *Batcher[K, V] {
+func NewBatcher[K comparable, V any](r *command.Registry, name string, chain *Chain, options []command.Option) *Batcher[K, V] {
 	switch {
 	case r == nil:
 		panic(fmt.Sprintf("hystrix: collapser %q: it needs a registry, got nil", name))
-	case chain == nil || chain.functions.Value == nil:
+	case chain == nil:
 		panic(fmt.Sprintf("hystrix: collapser %q: it needs a batch command", name))
 	}
-	state, err := r.defineCollapser(name, collectForCollapser(options))
+	state, err := (*registry.Registry)(r).DefineCollapser(name, registry.Collect(options))
 	if err != nil {
 		panic(fmt.Sprintf("hystrix: collapser %q: %v", name, err))
 	}
@@ -74,12 +71,12 @@ func (b *Batcher[K, V]) Observable(key K) observable.Observable[V] {
 // Value makes one call, and waits for it on this goroutine.
 func (b *Batcher[K, V]) Value(ctx context.Context, key K) (zero V, err error) {
 	state := b.runner.state
-	settings, began, hit := state.current.Load(), state.meter.Begin(), false
-	defer func() { state.meter.End(began, hit) }()
+	settings, began, hit := state.Current(), state.Meter.Begin(), false
+	defer func() { state.Meter.End(began, hit) }()
 	if err := ctx.Err(); err != nil {
 		return zero, err
 	}
-	r := batch.Request[K]{Key: key, Scope: scope.From(ctx), Due: began.Add(settings.window), Max: settings.maxBatch}
+	r := batch.Request[K]{Key: key, Scope: scope.From(ctx), Due: began.Add(settings.Window), Max: settings.MaxBatch}
 	r.Inside = r.Scope.WorkOf(ctx)
 	var t ticket[K, V]
 	if t, hit, err = b.join(ctx, &r, settings); err != nil {
@@ -103,12 +100,12 @@ type ticket[K comparable, V any] interface {
 	Answer() (K, V, bool, error)
 }
 
-func (b *Batcher[K, V]) join(ctx context.Context, r *batch.Request[K], settings *collapserVersion) (t ticket[K, V], hit bool, err error) {
+func (b *Batcher[K, V]) join(ctx context.Context, r *batch.Request[K], settings *registry.CollapserVersion) (t ticket[K, V], hit bool, err error) {
 	if !findable(r.Key) {
-		return nil, false, BadRequest(fmt.Errorf("hystrix: collapser %q: key %.100q can't be looked up in a map, as it holds a NaN, slice, map or function",
-			b.runner.state.name, fmt.Sprint(r.Key)))
+		return nil, false, command.BadRequest(fmt.Errorf("hystrix: collapser %q: key %.100q can't be looked up in a map, as it holds a NaN, slice, map or function",
+			b.runner.state.Name(), fmt.Sprint(r.Key)))
 	}
-	cached, cacheKey := r.Scope != nil && settings.cached && b.functions.CacheKey != nil, ""
+	cached, cacheKey := r.Scope != nil && settings.Cached && b.functions.CacheKey != nil, ""
 	if err := stream.Try(func() {
 		if cached {
 			cacheKey = b.functions.CacheKey(r.Key)
@@ -121,7 +118,7 @@ func (b *Batcher[K, V]) join(ctx context.Context, r *batch.Request[K], settings 
 	}
 
 	queue := b.everyone
-	if r.Scope != nil && !settings.global {
+	if r.Scope != nil && !settings.Global {
 		queue = b.local(r.Scope).queue
 	}
 	if cached {
@@ -144,7 +141,7 @@ func (b *Batcher[K, V]) answer(t ticket[K, V]) (zero V, err error) {
 	case err != nil:
 		return zero, err
 	case !found:
-		return zero, b.keyFailure(key, ErrNoAnswer)
+		return zero, b.keyFailure(key, command.ErrNoAnswer)
 	case b.functions.KeyError == nil:
 		return v, nil
 	}
@@ -158,7 +155,7 @@ func (b *Batcher[K, V]) answer(t ticket[K, V]) (zero V, err error) {
 }
 
 func (b *Batcher[K, V]) keyFailure(key K, err error) error {
-	return fmt.Errorf("hystrix: collapser %q, key %.100q: %w", b.runner.state.name, fmt.Sprint(key), err)
+	return fmt.Errorf("hystrix: collapser %q, key %.100q: %w", b.runner.state.Name(), fmt.Sprint(key), err)
 }
 
 func (b *Batcher[K, V]) local(s *scope.Scope) *batcherLocal[K, V] {

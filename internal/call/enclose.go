@@ -1,0 +1,134 @@
+package call
+
+import (
+	"context"
+
+	"github.com/rxhystrix/hystrix/internal/clock"
+	"github.com/rxhystrix/hystrix/internal/event"
+	"github.com/rxhystrix/hystrix/internal/fault"
+	"github.com/rxhystrix/hystrix/internal/stream"
+)
+
+// enclosed is what a call has learnt from the links beneath its function. Their
+// errors reach it through operators that know nothing of outcomes.
+type enclosed struct {
+	begun       bool
+	limits      *Limits
+	keptWaiting bool                  // one blamed the dependency for its caller's deadline
+	refusals    map[event.Event]error // the latest error of each way in which a protection stepped in
+}
+
+type recordKey struct{}
+
+// recordIn returns the call whose function was given ctx, or one that ctx derives from.
+func recordIn(ctx context.Context) *Call {
+	c, _ := ctx.Value(recordKey{}).(*Call)
+	return c
+}
+
+// newCall returns the record for a subscription to l that is not a command's whole chain.
+func (l *Link) newCall(ctx context.Context) *Call {
+	all := &struct {
+		call   Call
+		link   Link
+		detail detail
+		alarm  Alarm
+	}{link: *l, alarm: Alarm{single: true}}
+	c := &all.call
+	all.link.alarm = &all.alarm
+	c.Init(ctx, &all.link)
+	c.detail = &all.detail
+
+	outer := recordIn(ctx)
+	if l.owner != nil && (outer == nil || !outer.link.encloses || outer.top() != l.owner) {
+		outer = l.owner
+	}
+	if outer == nil || !outer.link.encloses { // what a command's function does is its own business
+		return c
+	}
+	c.relate().enclosing = outer.Root()
+	if command := outer.link.command; command != nil {
+		top := outer.top()
+		c.commandTop, c.holder = top, top.lease()
+		c.Frame, c.Inline = top.Frame, top.Inline && !l.encloses
+		all.link.command, all.link.alarm = command, command.Alarm
+	}
+	return c
+}
+
+// top returns the command's own record, or outside a command c's root.
+func (c *Call) top() *Call {
+	if top := c.relatives().commandTop; top != nil {
+		return top
+	}
+	return c.Root()
+}
+
+func (c *Call) enclosedLocked() *enclosed {
+	if c.enclosed == nil {
+		c.detailLocked().enclosed = new(enclosed)
+	}
+	return c.enclosed
+}
+
+// tellBegun tells the enclosing calls that the dependency's work began at ready, so
+// that the wait for it doesn't pass for latency.
+func (c *Call) tellBegun(ready clock.Instant) {
+	limits := c.link.limits
+	for outer := c.relatives().enclosing; outer != nil; outer = outer.relatives().enclosing {
+		outer.mu.Lock()
+		if inner := outer.enclosedLocked(); !inner.begun && outer.end == 0 {
+			inner.begun, inner.limits, outer.began = true, limits, true
+			if outer.link.limits == nil && outer.sent == 0 {
+				outer.waited = ready.Sub(outer.start)
+			}
+		}
+		outer.mu.Unlock()
+		if outer.link.limits != nil {
+			limits = outer.link.limits
+		}
+	}
+}
+
+// tellOutcome tells the enclosing call, if any, that a protection has stepped in.
+func (c *Call) tellOutcome(e event.Event, cause error, left bool) {
+	outer := c.relatives().enclosing
+	if outer == nil || e != event.Timeout && !event.Refusals.Has(e) {
+		return
+	}
+	outer.mu.Lock()
+	defer outer.mu.Unlock()
+	inner := outer.enclosedLocked()
+	if inner.refusals == nil {
+		inner.refusals = map[event.Event]error{}
+	}
+	inner.refusals[e] = cause
+	inner.keptWaiting = inner.keptWaiting || left
+}
+
+// enclosedEvent returns the event of the enclosed protection whose error err is.
+func (c *Call) enclosedEvent(err error) (event.Event, bool) {
+	var causes [event.Count]error
+	c.mu.Lock()
+	if c.enclosed != nil {
+		for e, cause := range c.enclosed.refusals {
+			causes[e] = cause
+		}
+	}
+	c.mu.Unlock()
+	for e, cause := range causes {
+		if cause != nil && fault.Carries(err, cause) {
+			return event.Event(e), true
+		}
+	}
+	return 0, false
+}
+
+// Abandoned returns a channel that is closed when the caller has left. An enclosing
+// call that has merely had enough is still there.
+func (c *Call) Abandoned() <-chan struct{} {
+	for c.relatives().enclosing != nil && stream.HadEnough(c) {
+		c = c.enclosing
+	}
+	return c.Done()
+}

@@ -1,0 +1,105 @@
+package call
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/rxhystrix/hystrix/internal/stream"
+)
+
+// ValueFunction returns the innermost link of a command that has one result.
+func ValueFunction(run func(ctx context.Context, frame any) (Value, error)) *Link {
+	return &Link{outermost: function, single: true, run: func(c *Call, next func(Value) bool) error {
+		if !c.begin() {
+			return errOver
+		}
+		running := c.link.command.Running
+		running.Enter(c.top().start)
+		defer running.Exit()
+		return c.runValue(run, next)
+	}}
+}
+
+// StreamFunction returns the innermost link of a command that gives a stream.
+func StreamFunction(run func(ctx context.Context, frame any, next func(Value) bool) error) *Link {
+	return &Link{outermost: function, run: func(c *Call, next func(Value) bool) error {
+		if !c.begin() {
+			return errOver
+		}
+		running := c.link.command.Running
+		running.Enter(c.top().start)
+		defer running.Exit()
+		return c.runStream(func(ctx context.Context, next func(Value) bool) error { return run(ctx, c.Frame, next) }, next)
+	}}
+}
+
+// errOver is returned to nobody: the call was settled before its function began.
+var errOver = errors.New("hystrix: the call is over")
+
+// begin reports whether the function may start.
+func (c *Call) begin() bool {
+	root := c.Root()
+	root.mu.Lock()
+	open, ready := root.end == 0, root.readyLocked()
+	root.began = root.began || open
+	superseding := root.detail != &noDetail
+	root.mu.Unlock()
+	if open && superseding {
+		root.tellBegun(ready)
+		c.top().discardSuperseded(c)
+	}
+	return open
+}
+
+func (c *Call) runStream(src stream.Func[Value], next func(Value) bool) error {
+	_, err := stream.Guard(c.Run(), src, func(v Value) bool { return c.Deliver(next, v) })
+	c.LogPanic(err)
+	return err
+}
+
+func (c *Call) runValue(run func(context.Context, any) (Value, error), next func(Value) bool) (err error) {
+	c.Attached()
+	ctx := c.Run()
+	var held *heldContext
+	if lease := c.lease(); lease != nil {
+		held = lease.newContext(c)
+		ctx = held
+	}
+	returned := false
+	defer func() {
+		if returned {
+			return
+		}
+		held.returned(nil, ErrUnwound)
+		if v := recover(); v != nil {
+			err = stream.Recovered(v)
+			c.LogPanic(err)
+		}
+	}()
+	v, err := run(ctx, c.Frame)
+	returned = true
+	if err != nil && IsZero(v) {
+		v = nil
+	}
+	held.returned(v, err)
+	switch {
+	case err == nil:
+		c.Deliver(next, v)
+	case v != nil:
+		c.top().keepPartial(partial{v, err, c})
+	}
+	return err
+}
+
+// LogPanic logs a panic in err that a fallback or a late return could hide.
+func (c *Call) LogPanic(err error) {
+	if err == nil {
+		return
+	}
+	if name := c.Name(); name != "" {
+		stream.LogLost(c.Context, err, slog.String("command", name))
+	} else if c.Run().Err() != nil {
+		stream.LogLost(c.Context, err)
+	}
+}

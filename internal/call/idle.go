@@ -1,0 +1,68 @@
+package call
+
+import (
+	"time"
+
+	"github.com/rxhystrix/hystrix/internal/clock"
+)
+
+// A lease looks whether its handle has been collected, less often as it grows older.
+// A runtime cleanup would be prompter, but can't reach into a testing/synctest bubble.
+const (
+	firstLook = 50 * time.Millisecond
+	lookEvery = 5 * time.Second
+)
+
+// Wait adds delta to the number of the holder's waits on the dependency. The idle
+// timeout runs while there are any, and each change starts it anew.
+func (l *Lease) Wait(delta int) {
+	now := clock.Now()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// Once time has run out, the waits stay as they were, for the call to be judged by.
+	if l.ended || l.overdueLocked(now) || now >= l.deadline {
+		return
+	}
+	l.waits, l.since = max(0, l.waits+delta), now
+	if l.waits > 0 {
+		l.call.link.alarm.ringBy(&l.appointment, now.Add(l.idle()))
+	}
+}
+
+func (l *Lease) overdueLocked(now clock.Instant) bool {
+	return l.waits > 0 && now >= l.since.Add(l.idle())
+}
+
+// currentWait is [Call.currentWait] for a lease, if the caller has it.
+func (l *Lease) currentWait() (since clock.Instant, limit time.Duration, open bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.waits > 0 {
+		since = l.since
+	}
+	return since, l.idle(), l.opened != 0
+}
+
+func (l *Lease) armLocked(now clock.Instant) {
+	due := now.Add(min(max(now.Sub(l.opened), firstLook), lookEvery))
+	if l.waits > 0 {
+		due = min(due, l.since.Add(l.idle()))
+	}
+	l.call.link.alarm.ringBy(&l.appointment, due)
+}
+
+// ring ends the lease on another goroutine, since hooks run then and the alarm has other calls to tell.
+func (l *Lease) ring() {
+	now := clock.Now()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch l.armed = false; {
+	case l.ended:
+	case l.overdueLocked(now):
+		go l.end(nil, l.limits.idleErr)
+	case l.handle.Value() == nil:
+		go l.end(nil, ErrDropped)
+	default:
+		l.armLocked(now)
+	}
+}

@@ -1,0 +1,179 @@
+package chain
+
+import (
+	"context"
+	"reflect"
+	"sync"
+
+	"github.com/rxhystrix/hystrix/internal/call"
+	"github.com/rxhystrix/hystrix/internal/event"
+	"github.com/rxhystrix/hystrix/internal/registry"
+	"github.com/rxhystrix/hystrix/internal/scope"
+	"github.com/rxhystrix/hystrix/internal/stream"
+	"github.com/rxhystrix/hystrix/subject"
+)
+
+// maxCachedValues is the longest stream that later calls can still share.
+const maxCachedValues = 1 << 16
+
+// A cacheKey keeps apart the definitions of one name whose results differ in type or form.
+type cacheKey struct {
+	state             *registry.Command
+	frame             reflect.Type
+	single, operators bool
+	tenant, key       string
+}
+
+// A sharedRun is one run of the rest of the chain, with a record of its own, so
+// that it belongs to none of its callers.
+type sharedRun struct {
+	call    *call.Call
+	values  *subject.Subject[call.Value] // nil for a single value
+	joining sync.WaitGroup               // callers who may not be reading values yet
+	done    chan struct{}
+	err     error // set before done is closed
+}
+
+func (ch *Chain) cacheKey(frame any) any {
+	f := &ch.functions
+	key := cacheKey{state: ch.state, frame: reflect.TypeOf(frame), single: f.Run.Single(), operators: f.Operator != nil, key: f.CacheKey(frame)}
+	if ch.keys != nil {
+		key.tenant = ch.keys.keyOf(frame)
+	}
+	return key
+}
+
+// ClearCache drops the entry for c's input from ctx's request cache. Calls that are
+// sharing its run are not disturbed.
+func (ch *Chain) ClearCache(ctx context.Context, c *call.Call) {
+	if s := scope.From(ctx); s != nil && ch.functions.CacheKey != nil {
+		s.Clear(ch.cacheKey(c.Frame))
+	}
+}
+
+// share is the request cache. A held result has one owner, and is never shared.
+func (p *plan) share(c *call.Call, inner call.Run, next func(call.Value) bool) error {
+	s := scope.From(c)
+	if s == nil || c.Held() {
+		return inner(c, next)
+	}
+	var key any
+	if panicked := stream.Try(func() { key = p.chain.cacheKey(c.Frame) }); panicked != nil {
+		c.LogPanic(panicked)
+		return newError(c.Failure(c.Settle(panicked), nil))
+	}
+	var run *sharedRun
+	entry, first := s.Join(c.Context, key, func(ctx context.Context) any { return p.newSharedRun(ctx, c) }, func(joined any) {
+		run = joined.(*sharedRun)
+		run.joining.Add(1)
+	})
+	if entry == nil {
+		return inner(c, next)
+	}
+	if first {
+		c.Sponsor(run.call)
+		run.start(c.Context, entry, inner)
+	} else {
+		c.Note(event.FromCache)
+	}
+	return run.follow(c, entry, next)
+}
+
+func (p *plan) newSharedRun(ctx context.Context, first *call.Call) *sharedRun {
+	run := &sharedRun{call: p.chain.functions.Fork(first.Frame), done: make(chan struct{})}
+	run.call.Init(ctx, p.link)
+	run.call.Inline = first.Inline
+	if !p.link.Single() {
+		run.values = subject.NewReplay[call.Value](subject.Capacity(maxCachedValues))
+	}
+	return run
+}
+
+// withValues is a context that has the values of another.
+type withValues struct {
+	context.Context
+	values context.Context
+}
+
+func (c withValues) Value(key any) any { return c.values.Value(key) }
+
+// start returns once the run is attached, or its first caller has left.
+func (r *sharedRun) start(caller context.Context, entry *scope.Entry, inner call.Run) {
+	work := r.call.Context
+	stream.Start(withValues{caller, work}, func(attaching context.Context) error {
+		r.call.Context = withValues{work, attaching}
+		defer r.call.Unwind()
+		if r.values == nil {
+			return inner(r.call, nil)
+		}
+		sent := 0
+		return inner(r.call, func(v call.Value) bool {
+			// The replay is about to lose its first value: let nobody else join, and
+			// wait until those who have are reading.
+			if sent++; sent == maxCachedValues+1 {
+				entry.Drop()
+				r.joining.Wait()
+			}
+			r.values.OnNext(call.Clone(v))
+			return work.Err() == nil
+		})
+	}, func(err error) {
+		r.err = err
+		r.call.ResolvePartials(err != nil)
+		wanted := entry.Finish()
+		close(r.done)
+		if r.values != nil {
+			r.values.OnError(err)
+		}
+		if v := r.call.Result(); !wanted && v != nil {
+			r.call.Discard(v)
+		}
+	})
+}
+
+// follow gives one caller the run's values and its end.
+func (r *sharedRun) follow(c *call.Call, entry *scope.Entry, next func(call.Value) bool) error {
+	how, gotValue := call.Left, false
+	defer func() {
+		if !gotValue {
+			r.joining.Done()
+		}
+		c.Part(r.call, how, gotValue)
+		switch {
+		case how == call.Satisfied:
+			entry.Leave(context.Canceled, stream.ErrEnough)
+		case c.Err() != nil:
+			entry.Leave(c.Err(), context.Cause(c.Context))
+		default:
+			entry.Leave(context.Canceled, nil)
+		}
+	}()
+
+	if r.values == nil {
+		stream.Attached(c.Context)
+		select {
+		case <-r.done:
+			how = call.Stayed
+			c.SetResult(r.call.Result())
+			return r.err
+		case <-c.Done():
+			return c.Err()
+		}
+	}
+	more, err := stream.Guard(c.Context, stream.Raw(r.values.Observable()), func(v call.Value) bool {
+		if !gotValue {
+			gotValue = true
+			r.joining.Done()
+		}
+		return next(v)
+	})
+	switch {
+	case c.Err() != nil && (err != nil || !more):
+	case more:
+		how = call.Stayed
+		c.SetResult(r.call.Result())
+	default:
+		how = call.Satisfied
+	}
+	return err
+}

@@ -1,0 +1,152 @@
+package chain
+
+import (
+	"context"
+
+	"github.com/rxhystrix/hystrix/internal/call"
+	"github.com/rxhystrix/hystrix/internal/stream"
+	"github.com/rxhystrix/hystrix/internal/substitute"
+	"github.com/rxhystrix/hystrix/observable"
+)
+
+// This file is compiled anew for each type of input and result, so it does no more
+// than take types off and put them back.
+
+// A frame is a call's record, with its input and room for its result.
+type frame[In, Out any] struct {
+	call call.Call // not embedded, or its methods would be compiled for each type too
+	in   In
+	out  Out
+}
+
+// NewCall returns the record for one call of ch.
+func NewCall[In, Out any](ch *Chain, in In) *call.Call {
+	f, _ := ch.spare().(*frame[In, Out])
+	if f == nil {
+		f = new(frame[In, Out])
+	}
+	f.call.Frame, f.in = f, in
+	return &f.call
+}
+
+// Recycle keeps the record of a call that is over for another, if nothing else can have it.
+func Recycle[In, Out any](ch *Chain, c *call.Call) {
+	if c.Unseen {
+		f := c.Frame.(*frame[In, Out])
+		*f = frame[In, Out]{}
+		ch.spares.Put(f)
+	}
+}
+
+func input[In, Out any](f any) In { return f.(*frame[In, Out]).in }
+
+// output returns out as a Value. A call's first needs no allocation.
+func output[In, Out any](of any, out Out) call.Value {
+	f := of.(*frame[In, Out])
+	room := &f.out
+	if !f.call.TakeRoom() {
+		room = new(Out)
+	}
+	*room = out
+	return room
+}
+
+func fork[In, Out any](of any) *call.Call {
+	f := &frame[In, Out]{in: input[In, Out](of)}
+	f.call.Frame = f
+	return &f.call
+}
+
+// Result returns what v points to, or zero if it is nil.
+func Result[Out any](v call.Value) (out Out) {
+	if v != nil {
+		out = *v.(*Out)
+	}
+	return out
+}
+
+// Cold returns the stream that makes one call of ch for each subscriber.
+func Cold[In, Out any](ch *Chain, in In) stream.Func[call.Value] {
+	return func(ctx context.Context, next func(call.Value) bool) error {
+		return ch.Subscribe(ctx, NewCall[In, Out](ch, in), next)
+	}
+}
+
+// Typed returns src as an observable.
+func Typed[Out any](src stream.Func[call.Value]) observable.Observable[Out] {
+	return observable.Observable[Out](stream.Of(call.Unbox[Out](src)))
+}
+
+// The rest adapt a user's functions for [Functions]. Each gives nil for nil.
+
+// Value adapts the function of a command with one result.
+func Value[In, Out any](run func(context.Context, In) (Out, error)) Functions {
+	if run == nil {
+		return Functions{}
+	}
+	return Functions{Fork: fork[In, Out], Run: call.ValueFunction(func(ctx context.Context, f any) (call.Value, error) {
+		out, err := run(ctx, input[In, Out](f))
+		return output[In](f, out), err
+	})}
+}
+
+// Stream adapts the function of a stream command.
+func Stream[In, Out any](run func(In) observable.Observable[Out]) Functions {
+	if run == nil {
+		return Functions{}
+	}
+	return Functions{Fork: fork[In, Out], Run: call.StreamFunction(func(ctx context.Context, f any, next func(call.Value) bool) error {
+		return call.Box(stream.Raw(run(input[In, Out](f))))(ctx, next)
+	})}
+}
+
+// ValueFallback adapts a fallback with one result.
+func ValueFallback[In, Out any](fallback func(context.Context, In, error) (Out, error)) substitute.Func {
+	if fallback == nil {
+		return nil
+	}
+	return substitute.Value(func(ctx context.Context, f any, cause error) (call.Value, error) {
+		out, err := fallback(ctx, input[In, Out](f), cause)
+		return output[In](f, out), err
+	})
+}
+
+// StreamFallback adapts a fallback that gives a stream.
+func StreamFallback[In, Out any](fallback func(In, error) observable.Observable[Out]) substitute.Func {
+	if fallback == nil {
+		return nil
+	}
+	return substitute.Stream(func(ctx context.Context, f any, cause error, next func(call.Value) bool) error {
+		return call.Box(stream.Raw(fallback(input[In, Out](f), cause)))(ctx, next)
+	})
+}
+
+// Operator adapts a user's operator.
+func Operator[In, Out any](operator func(In, observable.Observable[Out]) observable.Observable[Out]) func(any, *call.Link) *call.Link {
+	if operator == nil {
+		return nil
+	}
+	return func(f any, inner *call.Link) *call.Link {
+		return call.LinkOf(operator(input[In, Out](f), call.Stream[observable.Observable[Out]](inner)))
+	}
+}
+
+// OfInput adapts a function of the input alone.
+func OfInput[Out, In, R any](of func(In) R) func(any) R {
+	if of == nil {
+		return nil
+	}
+	return func(f any) R { return of(input[In, Out](f)) }
+}
+
+// Discard adapts a hook for results. A stream inside the command may have values of other types.
+func Discard[Out any](discard func(Out)) func(call.Value) {
+	if discard == nil {
+		return nil
+	}
+	return func(v call.Value) {
+		if out, ok := v.(*Out); ok {
+			discard(*out)
+		}
+	}
+}

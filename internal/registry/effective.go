@@ -1,0 +1,90 @@
+package registry
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/rxhystrix/hystrix/internal/setting"
+)
+
+// A Level is command.Level.
+type Level uint8
+
+// The levels, from low to high.
+const (
+	BuiltIn Level = iota
+	FromDefaultProperty
+	FromOption
+	FromKeyProperty
+)
+
+// An Origin is command.Origin.
+type Origin struct {
+	Level  Level
+	Source string
+}
+
+// A Setting is command.Setting.
+type Setting struct {
+	Property, Value string
+	Origin
+	Inert bool
+}
+
+// Settings is command.Registry.Settings.
+func (r *Registry) Settings(name string) []Setting {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := r.commands[name]
+	if s == nil {
+		return nil
+	}
+	pool := s.current.Load().pool
+	return append(r.properties.describe(setting.Command, s.layers()),
+		r.properties.describe(setting.Pool, pool.layers())...)
+}
+
+func (p *properties) describe(scope setting.Scope, layers []layer) []Setting {
+	var list []Setting
+	values := p.values(scope, layers)
+	for _, s := range setting.All {
+		if s.Scope == scope {
+			property := setting.Property{Setting: s, Key: layers[0].key}
+			value, origin := p.resolve(s, layers)
+			if value == nil && s.Follows != nil {
+				origin.Source = s.Follows.Name
+			}
+			list = append(list, Setting{property.String(), setting.Format(values.Get(s)), origin, s.Inert})
+		}
+	}
+	return list
+}
+
+// Unmatched is command.Registry.Unmatched.
+func (r *Registry) Unmatched() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	type key struct {
+		scope setting.Scope
+		name  string
+		loose bool
+	}
+	defined := map[key]bool{}
+	for scope, names := range map[setting.Scope]iter.Seq[string]{
+		setting.Command: maps.Keys(r.commands), setting.Pool: maps.Keys(r.pools), setting.Collapser: maps.Keys(r.collapsers),
+	} {
+		for name := range names {
+			defined[key{scope, name, false}], defined[key{scope, setting.Fold(name), true}] = true, true
+		}
+	}
+	unmatched := map[string]bool{}
+	for _, source := range append([]loadedSource{{values: r.properties.set}}, r.properties.loaded...) {
+		for p := range source.values {
+			if p.Key != setting.DefaultKey && !defined[key{p.Setting.Scope, p.Key, p.Loose}] {
+				unmatched[p.String()] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(unmatched))
+}
