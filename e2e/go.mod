@@ -7,6 +7,7 @@ require (
 	github.com/chromedp/chromedp v0.25.0
 	github.com/prometheus/client_golang v1.25.0
 	github.com/rxhystrix/hystrix v0.0.0
+	github.com/rxhystrix/hystrix/contrib/hystrixprom v0.0.0
 	github.com/stretchr/testify v1.12.1
 )
 
@@ -23,4 +24,7 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
-replace github.com/rxhystrix/hystrix => ../
+replace (
+	github.com/rxhystrix/hystrix => ../
+	github.com/rxhystrix/hystrix/contrib/hystrixprom => ../contrib/hystrixprom
+)
