@@ -69,7 +69,7 @@ func exportedStreams(t *testing.T) (names []string) {
 		switch {
 		case err != nil:
 			return err
-		case slices.Contains([]string{".git", "internal", "testdata", "observabletest", "bench", "e2e"}, entry.Name()):
+		case entry.IsDir() && slices.Contains([]string{".git", "internal", "testdata", "observabletest", "bench", "e2e"}, entry.Name()):
 			return fs.SkipDir
 		case !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go"):
 			return nil
