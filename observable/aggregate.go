@@ -73,6 +73,7 @@ func (o Observable[T]) Max(compare func(a, b T) int) Observable[T] {
 	return o.best(func(v, best T) bool { return compare(v, best) > 0 })
 }
 
+//go:noinline
 func (o Observable[T]) best(beats func(v, best T) bool) Observable[T] {
 	return Defer(func() Observable[T] {
 		var best T

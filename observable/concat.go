@@ -37,8 +37,12 @@ func (o Observable[T]) Repeat(n int) Observable[T] {
 // StartWith sends values and then those of o. It subscribes to o first, so
 // nothing of a hot stream is missed; to subscribe afterwards, use [Concat].
 func (o Observable[T]) StartWith(values ...T) Observable[T] {
-	prefix := Just(values...)
-	return grouped(func(ctx context.Context, g *stream.Group, next func(T) bool) error {
+	return typed[T](startWith(untyped(o), untyped(Just(values...))))
+}
+
+//go:noinline
+func startWith(o Observable[any], prefix Observable[any]) Observable[any] {
+	return grouped(func(ctx context.Context, g *stream.Group, next func(any) bool) error {
 		items := stream.Feed(g, o.run)
 		if more, err := stream.Guard(ctx, prefix.run, next); !more || err != nil {
 			return err

@@ -13,16 +13,21 @@ import (
 func (o Observable[T]) Delay(d time.Duration, options ...BufferOption) Observable[T] {
 	atLeast("Delay", "d", d, 0)
 	limit := limitOf(options, defaultBuffered)
-	type delayed = Timestamped[stream.Item[T]]
+	return typed[T](delay(untyped(o), d, limit))
+}
+
+//go:noinline
+func delay(o Observable[any], d time.Duration, limit int) Observable[any] {
+	type delayed = Timestamped[stream.Item[any]]
 	// Stamping on o's goroutine keeps a busy subscriber from adding to the delay.
 	stamped := func(ctx context.Context, next func(delayed) bool) error {
-		more, err := stream.Guard(ctx, o.run, func(v T) bool { return next(delayed{stream.Item[T]{Value: v}, time.Now()}) })
+		more, err := stream.Guard(ctx, o.run, func(v any) bool { return next(delayed{stream.Item[any]{Value: v}, time.Now()}) })
 		if more && err == nil {
-			next(delayed{stream.Item[T]{End: true}, time.Now()})
+			next(delayed{stream.Item[any]{End: true}, time.Now()})
 		}
 		return err
 	}
-	return grouped(func(ctx context.Context, g *stream.Group, next func(T) bool) error {
+	return grouped(func(ctx context.Context, g *stream.Group, next func(any) bool) error {
 		arrivals, end := split(g, stamped)
 		stream.Attached(ctx)
 		var oldest alarm

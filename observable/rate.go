@@ -28,12 +28,17 @@ func (o Observable[T]) Throttle(d time.Duration) Observable[T] {
 // completes, a value that is still waiting is sent at once.
 func (o Observable[T]) Debounce(quiet time.Duration) Observable[T] {
 	atLeast("Debounce", "quiet", quiet, 1)
-	return grouped(func(ctx context.Context, g *stream.Group, next func(T) bool) error {
+	return typed[T](debounce(untyped(o), quiet))
+}
+
+//go:noinline
+func debounce(o Observable[any], quiet time.Duration) Observable[any] {
+	return grouped(func(ctx context.Context, g *stream.Group, next func(any) bool) error {
 		items := stream.Feed(g, o.run)
 		stream.Attached(ctx)
 		timer := time.NewTimer(quiet)
 		defer timer.Stop()
-		var latest T
+		var latest any
 		waiting := false
 		for {
 			select {

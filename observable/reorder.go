@@ -14,9 +14,17 @@ import (
 func (o Observable[T]) Reorder(first int, position func(T) int, options ...BufferOption) Observable[T] {
 	required("Reorder", "position", position != nil)
 	limit := limitOf(options, defaultBuffered)
-	return of(stream.Checked(func(ctx context.Context, next func(T) bool) error {
-		early, due := map[int]T{}, first
-		err := runFallible(ctx, o, func(v T) (bool, error) {
+	return typed[T](reorder(untyped(o), first, limit, func(v any) int {
+		value, _ := v.(T)
+		return position(value)
+	}))
+}
+
+//go:noinline
+func reorder(o Observable[any], first, limit int, position func(any) int) Observable[any] {
+	return of(stream.Checked(func(ctx context.Context, next func(any) bool) error {
+		early, due := map[int]any{}, first
+		err := runFallible(ctx, o, func(v any) (bool, error) {
 			at := position(v)
 			if _, held := early[at]; held || at < due {
 				return false, fmt.Errorf("observable: Reorder got position %d twice or below the first, %d", at, first)
