@@ -25,7 +25,7 @@ func NewCommand[In, Out any](reg *command.Registry, name string, run func(contex
 // ToObservable returns a cold stream that makes the call once for each subscriber.
 // Its value is sent after the call's slot is back and its outcome is recorded.
 func (c *Command[In, Out]) ToObservable(in In) observable.Observable[Out] {
-	return chain.Typed[Out](chain.Cold[In, Out](c.chain, in))
+	return chain.Cold[In, Out](c.chain, in)
 }
 
 // WithFallback answers from fallback when a call fails, times out, is rejected or
@@ -105,7 +105,7 @@ func NewObservableCommand[In, Out any](reg *command.Registry, name string, run f
 
 // ToObservable returns a cold stream that makes the call once for each subscriber.
 func (c *ObservableCommand[In, Out]) ToObservable(in In) observable.Observable[Out] {
-	return chain.Typed[Out](chain.Cold[In, Out](c.chain, in))
+	return chain.Cold[In, Out](c.chain, in)
 }
 
 // WithFallback is [Command.WithFallback] for a stream. The fallback's values follow

@@ -4,9 +4,7 @@ import (
 	"context"
 
 	"github.com/rxhystrix/hystrix/command"
-	"github.com/rxhystrix/hystrix/internal/call"
 	"github.com/rxhystrix/hystrix/internal/chain"
-	"github.com/rxhystrix/hystrix/internal/stream"
 	"github.com/rxhystrix/hystrix/observable"
 )
 
@@ -53,7 +51,7 @@ func (c *Collapser[K, V]) Queue(ctx context.Context, key K) *observable.Future[V
 
 // Observe is [Command.Observe] for a key.
 func (c *Collapser[K, V]) Observe(ctx context.Context, key K) observable.Observable[V] {
-	return chain.Typed[V](chain.Observe(ctx, call.Box(stream.Raw(c.ToObservable(key)))))
+	return c.batcher.Observe(ctx, key)
 }
 
 // WithKeyError fails a call with the error that keyError finds in its answer, if any.

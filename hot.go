@@ -40,11 +40,11 @@ func (c *Command[In, Out]) Queue(ctx context.Context, in In) *observable.Future[
 // Observe starts the call under ctx and returns a stream that replays it to each
 // subscriber. It runs once, whoever subscribes or leaves; only ctx cancels it.
 func (c *Command[In, Out]) Observe(ctx context.Context, in In) observable.Observable[Out] {
-	return chain.Typed[Out](chain.Observe(ctx, chain.Cold[In, Out](c.chain, in)))
+	return chain.Hot[In, Out](ctx, c.chain, in)
 }
 
 // Observe is [Command.Observe] for a stream. It keeps 65,536 values; a subscriber
 // that comes after more gets subject.ErrTooLate.
 func (c *ObservableCommand[In, Out]) Observe(ctx context.Context, in In) observable.Observable[Out] {
-	return chain.Typed[Out](chain.Observe(ctx, chain.Cold[In, Out](c.chain, in)))
+	return chain.Hot[In, Out](ctx, c.chain, in)
 }

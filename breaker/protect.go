@@ -42,13 +42,13 @@ func Protect[T any](src observable.Observable[T], b *Breaker) observable.Observa
 	return call.Operator(src, call.Protection{Stage: call.Breaker, Run: b.protect})
 }
 
-func (b *Breaker) protect(c *call.Call, inner call.Run, next func(call.Value) bool) error {
+func (b *Breaker) protect(c *call.Call, inner *call.Link, next func(call.Value) bool) error {
 	g, p, refusal := b.admit(c)
 	if refusal != nil {
 		return c.Refuse(event.ShortCircuited, refusal)
 	}
 	defer b.record(c, g, p)
-	return c.Settle(inner(c, next))
+	return c.Settle(inner.Run(c, next))
 }
 
 func (b *Breaker) admit(c *call.Call) (g *gate, p *probe, refusal error) {

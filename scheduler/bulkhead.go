@@ -20,7 +20,7 @@ func Bulkhead[T any](src observable.Observable[T], p *Pool) observable.Observabl
 	return call.Operator(src, call.Protection{Stage: call.Isolation, Bulkhead: p, Run: p.isolate})
 }
 
-func (p *Pool) isolate(c *call.Call, inner call.Run, next func(call.Value) bool) error {
+func (p *Pool) isolate(c *call.Call, inner *call.Link, next func(call.Value) bool) error {
 	place, refusal := p.enter(c.Start())
 	if refusal != nil {
 		return c.Refuse(event.PoolRejected, refusal)
@@ -38,7 +38,7 @@ func (p *Pool) isolate(c *call.Call, inner call.Run, next func(call.Value) bool)
 	}
 	if c.Inline {
 		defer c.ReleaseSlot(p)
-		return inner(c, next)
+		return inner.Run(c, next)
 	}
 	if next == nil {
 		c.Attend()
@@ -49,8 +49,8 @@ func (p *Pool) isolate(c *call.Call, inner call.Run, next func(call.Value) bool)
 }
 
 // work is the function's goroutine. The slot is back before done is told.
-func work(c *call.Call, p *Pool, inner call.Run, next func(call.Value) bool, done func(*call.Call, error)) {
-	stream.Finally(func() error { return inner(c, next) }, func(err error) {
+func work(c *call.Call, p *Pool, inner *call.Link, next func(call.Value) bool, done func(*call.Call, error)) {
+	stream.Finally(func() error { return inner.Run(c, next) }, func(err error) {
 		c.ReleaseSlot(p)
 		c.LogPanic(err)
 		done(c, err)
@@ -59,7 +59,7 @@ func work(c *call.Call, p *Pool, inner call.Run, next func(call.Value) bool, don
 
 // relayValues hands each value across and keeps the function waiting for the
 // answer, so that it never runs ahead and learns at once when to stop.
-func relayValues(c *call.Call, p *Pool, inner call.Run, next func(call.Value) bool) error {
+func relayValues(c *call.Call, p *Pool, inner *call.Link, next func(call.Value) bool) error {
 	run := c.Run()
 	ended := run.Done()
 	values, answers, done := make(chan call.Value), make(chan bool, 1), make(chan error, 1)

@@ -52,11 +52,11 @@ func newHedger(delay time.Duration, percentile *Percentile, hedges int, budget *
 }
 
 func (h *hedger) protection() call.Protection {
-	return call.Protection{Stage: call.Hedge, Run: func(c *call.Call, inner call.Run, next func(call.Value) bool) error {
+	return call.Protection{Stage: call.Hedge, Run: func(c *call.Call, inner *call.Link, next func(call.Value) bool) error {
 		h.budget.earn()
 		if !c.Repeatable() {
 			// Run once, inline. As a hedge attempt, it keeps an inner Retry from crediting the budget twice.
-			return inner(c.HedgeAttempt(c.Run()), func(v call.Value) bool { return c.Deliver(next, v) })
+			return inner.Run(c.HedgeAttempt(c.Run()), func(v call.Value) bool { return c.Deliver(next, v) })
 		}
 		return newRace(c, h, inner).run(next)
 	}}

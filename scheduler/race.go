@@ -19,7 +19,7 @@ import (
 type race struct {
 	call     *call.Call
 	policy   *hedger
-	inner    call.Run
+	inner    *call.Link
 	bulkhead call.Bulkhead // nil if there is none around the hedge
 	start    clock.Instant
 
@@ -42,7 +42,7 @@ type step struct {
 	attempt *hedgeAttempt
 }
 
-func newRace(c *call.Call, policy *hedger, inner call.Run) *race {
+func newRace(c *call.Call, policy *hedger, inner *call.Link) *race {
 	return &race{
 		call: c, policy: policy, inner: inner, bulkhead: c.TakeSlot(), start: clock.Now(),
 		firsts: make(chan step), rest: make(chan step), answers: make(chan bool, 1),
@@ -123,7 +123,7 @@ func (r *race) startAttempt() {
 		}
 	}
 	stream.Start(ctx, func(ctx context.Context) error {
-		return r.inner(r.call.HedgeAttempt(ctx), func(v call.Value) bool {
+		return r.inner.Run(r.call.HedgeAttempt(ctx), func(v call.Value) bool {
 			if post(stream.Item[call.Value]{Value: v}) {
 				return <-r.answers
 			}

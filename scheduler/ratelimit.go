@@ -105,7 +105,7 @@ func RateLimit[T any](src observable.Observable[T], l *RateLimiter) observable.O
 	return call.Operator(src, call.Protection{Stage: call.RateLimit, Run: l.admit})
 }
 
-func (l *RateLimiter) admit(c *call.Call, inner call.Run, next func(call.Value) bool) error {
+func (l *RateLimiter) admit(c *call.Call, inner *call.Link, next func(call.Value) bool) error {
 	deadline := clock.Never
 	if d, ok := c.Deadline(); ok {
 		deadline = clock.At(d)
@@ -121,7 +121,7 @@ func (l *RateLimiter) admit(c *call.Call, inner call.Run, next func(call.Value) 
 		}
 		c.Waited()
 	}
-	return inner(c, next)
+	return inner.Run(c, next)
 }
 
 // sleep waits for d, or until ctx ends.

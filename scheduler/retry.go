@@ -61,12 +61,12 @@ func Retry[T any](src observable.Observable[T], policy RetryPolicy) observable.O
 	return call.Operator(src, call.Protection{Stage: call.Retry, Run: policy.run})
 }
 
-func (p *RetryPolicy) run(c *call.Call, inner call.Run, next func(call.Value) bool) error {
+func (p *RetryPolicy) run(c *call.Call, inner *call.Link, next func(call.Value) bool) error {
 	if c.Root() == c { // in a hedge attempt, the hedge has credited the budget
 		p.Budget.earn()
 	}
 	for {
-		err := inner(c, next)
+		err := inner.Run(c, next)
 		if err == nil || !p.allows(c, err) {
 			return err
 		}

@@ -81,10 +81,10 @@ func Limit[T any](src observable.Observable[T], s *Semaphore) observable.Observa
 	return call.Operator(src, call.Protection{Stage: call.Isolation, Bulkhead: s, Run: s.isolate})
 }
 
-func (s *Semaphore) isolate(c *call.Call, inner call.Run, next func(call.Value) bool) error {
+func (s *Semaphore) isolate(c *call.Call, inner *call.Link, next func(call.Value) bool) error {
 	if !s.TryAcquire() {
 		return c.Refuse(event.SemaphoreRejected, s.refusal())
 	}
 	defer c.ReleaseSlot(s)
-	return inner(c, next)
+	return inner.Run(c, next)
 }

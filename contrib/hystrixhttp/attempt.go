@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/url"
 	"sync/atomic"
 	"time"
 )
@@ -13,6 +14,7 @@ type attempt struct {
 	exchange *exchange
 	visit    *visit // nil unless it went to a balancer's instance
 	request  http.Request
+	url      url.URL // the request's
 	upload   *upload // nil unless the request has a body that may break
 	response *http.Response
 	closed   atomic.Bool

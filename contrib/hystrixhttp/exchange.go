@@ -31,28 +31,28 @@ type exchange struct {
 
 // run is the command's function. A failing response comes beside its error, so the
 // caller gets it if no retry or fallback does better.
-func (x *exchange) run(ctx context.Context) (a *attempt, err error) {
-	if x.balancer == nil {
+func (x *exchange) run(ctx context.Context) (*attempt, error) {
+	if x.balancer != nil {
+		return x.runBalanced(ctx)
+	}
+	a := &attempt{exchange: x}
+	resp, err := a.fetch(ctx, "") //nolint:bodyclose // a has it
+	if resp == nil {
+		return nil, withoutMark(err)
+	}
+	return a, err
+}
+
+func (x *exchange) runBalanced(ctx context.Context) (*attempt, error) {
+	var a *attempt
+	resp, v, err := x.balancer.send(ctx, &x.route, func(ctx context.Context, address string) (*http.Response, error) { //nolint:bodyclose // a has it
 		a = &attempt{exchange: x}
-		_, err = a.fetch(ctx, "") //nolint:bodyclose // a has it
-	} else {
-		var v *visit
-		_, v, err = x.balancer.send(ctx, &x.route, func(ctx context.Context, address string) (*http.Response, error) { //nolint:bodyclose // a has it
-			a = &attempt{exchange: x}
-			return a.fetch(ctx, address)
-		})
-		if v == nil {
-			a = nil
-		} else {
-			a.visit = v
-		}
+		return a.fetch(ctx, address)
+	})
+	if resp == nil {
+		return nil, withoutMark(err)
 	}
-	if own, ok := errors.AsType[unprepared](err); ok {
-		return nil, own.error
-	}
-	if a == nil || a.response == nil {
-		return nil, err
-	}
+	a.visit = v
 	return a, err
 }
 

@@ -97,13 +97,21 @@ func (a *attempt) copyRequest(ctx context.Context) bool {
 		return false
 	}
 	a.request = *x.original.WithContext(ctx)
-	a.request.URL, a.request.Header = new(*a.request.URL), a.request.Header.Clone()
+	a.url = *a.request.URL
+	a.request.URL, a.request.Header = &a.url, a.request.Header.Clone()
 	return true
 }
 
 // unprepared is an error from before the request was sent. An instance had no part in it,
 // so for the instance it is a bad request; for the service it is a failure.
 type unprepared struct{ error }
+
+func withoutMark(err error) error {
+	if own, ok := errors.AsType[unprepared](err); ok {
+		return own.error
+	}
+	return err
+}
 
 // send passes the request to the base transport. It marks the errors after which
 // any request may be sent again.

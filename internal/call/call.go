@@ -36,6 +36,7 @@ type Call struct {
 	satisfied bool  // the subscriber has had enough
 	timedOut  bool
 	left      bool // the caller's context ended first
+	plain     bool // it had no detail when it was settled
 	leased    bool // the caller has the result, and its lease will give the outcome
 
 	// These need no lock.
@@ -46,9 +47,8 @@ type Call struct {
 	// Awaited says that the caller is no subscriber, so nobody waits for it to attach.
 	Awaited bool
 	// Unseen says that the call is over, and that nothing else ever had its record.
-	Unseen    bool
-	roomTaken atomic.Bool
-	events    atomic.Uint32
+	Unseen bool
+	events atomic.Uint32
 }
 
 // detail is what a plain call of a single value has no use for. It is allocated apart
@@ -113,9 +113,6 @@ func (c *Call) Start() clock.Instant { return c.start }
 
 // Brief reports whether the call ends with its one value, unlike a stream or a held call.
 func (c *Call) Brief() bool { return c.link.single && !c.Held() }
-
-// TakeRoom reports whether the frame's room for one result is free, and takes it.
-func (c *Call) TakeRoom() bool { return !c.roomTaken.Swap(true) }
 
 // Waited tells the call that it has been waiting for its turn until now.
 func (c *Call) Waited() {

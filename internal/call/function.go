@@ -8,23 +8,28 @@ import (
 	"github.com/rxhystrix/hystrix/internal/stream"
 )
 
+// A ValueFunc is a function with one result. With room, nothing else is using the
+// frame's room for that result.
+type ValueFunc func(ctx context.Context, frame any, room bool) (Value, error)
+
 // ValueFunction returns the innermost link of a command that has one result.
-func ValueFunction(run func(ctx context.Context, frame any) (Value, error)) *Link {
-	return &Link{outermost: function, single: true, run: func(c *Call, next func(Value) bool) error {
-		if !c.begin() {
+func ValueFunction(run ValueFunc) *Link {
+	return &Link{outermost: function, single: true, run: func(c *Call, _ *Link, next func(Value) bool) error {
+		open, first := c.begin()
+		if !open {
 			return errOver
 		}
 		running := c.link.command.Running
 		running.Enter(c.top().start)
 		defer running.Exit()
-		return c.runValue(run, next)
+		return c.runValue(run, first && c.top() == c, next)
 	}}
 }
 
 // StreamFunction returns the innermost link of a command that gives a stream.
 func StreamFunction(run func(ctx context.Context, frame any, next func(Value) bool) error) *Link {
-	return &Link{outermost: function, run: func(c *Call, next func(Value) bool) error {
-		if !c.begin() {
+	return &Link{outermost: function, run: func(c *Call, _ *Link, next func(Value) bool) error {
+		if open, _ := c.begin(); !open {
 			return errOver
 		}
 		running := c.link.command.Running
@@ -37,19 +42,20 @@ func StreamFunction(run func(ctx context.Context, frame any, next func(Value) bo
 // errOver is returned to nobody: the call was settled before its function began.
 var errOver = errors.New("hystrix: the call is over")
 
-// begin reports whether the function may start.
-func (c *Call) begin() bool {
+// begin reports whether the function may start, and whether that is for the first time.
+func (c *Call) begin() (open, first bool) {
 	root := c.Root()
 	root.mu.Lock()
-	open, ready := root.end == 0, root.readyLocked()
-	root.began = root.began || open
-	superseding := root.detail != &noDetail
+	open, plain, ready := root.end == 0, root.detail == &noDetail, root.readyLocked()
+	if first = open && !root.began; first {
+		root.began = true
+	}
 	root.mu.Unlock()
-	if open && superseding {
+	if open && !plain {
 		root.tellBegun(ready)
 		c.top().discardSuperseded(c)
 	}
-	return open
+	return open, first
 }
 
 func (c *Call) runStream(src stream.Func[Value], next func(Value) bool) error {
@@ -58,7 +64,7 @@ func (c *Call) runStream(src stream.Func[Value], next func(Value) bool) error {
 	return err
 }
 
-func (c *Call) runValue(run func(context.Context, any) (Value, error), next func(Value) bool) (err error) {
+func (c *Call) runValue(run ValueFunc, room bool, next func(Value) bool) (err error) {
 	c.Attached()
 	ctx := c.Run()
 	var held *heldContext
@@ -77,7 +83,7 @@ func (c *Call) runValue(run func(context.Context, any) (Value, error), next func
 			c.LogPanic(err)
 		}
 	}()
-	v, err := run(ctx, c.Frame)
+	v, err := run(ctx, c.Frame, room)
 	returned = true
 	if err != nil && IsZero(v) {
 		v = nil

@@ -11,8 +11,10 @@ import (
 // when that is discarded, or with the lease. The lease's mutex guards it.
 type heldContext struct {
 	signal
-	lease    *Lease
-	attempt  *Call
+	lease   *Lease
+	attempt *Call
+	// It follows the attempt's watch, or else a hedge attempt's plain context.
+	place    follower
 	unfollow func() bool
 
 	value   Value
@@ -23,9 +25,24 @@ var released = ending{context.Canceled, context.Canceled}
 
 func (l *Lease) newContext(attempt *Call) *heldContext {
 	h := &heldContext{signal: signal{mu: &l.mu, done: make(chan struct{})}, lease: l, attempt: attempt}
-	run := (*runContext)(attempt)
-	h.unfollow = run.AfterFunc(func() { h.end(ending{run.Err(), context.Cause(run)}) })
+	if attempt.isHedgeAttempt() {
+		h.unfollow = context.AfterFunc(attempt.Context, h.hear)
+		return h
+	}
+	h.place.listener = h
+	if !attempt.watched(attempt == l.call).add(&h.place) {
+		h.hear()
+	}
+	if attempt == l.call {
+		l.followCaller() // for the watch too
+	}
 	return h
+}
+
+// hear ends h as its attempt has ended.
+func (h *heldContext) hear() {
+	run := h.attempt.Run()
+	h.end(ending{run.Err(), context.Cause(run)})
 }
 
 // returned is given what the function returned. It does nothing on a nil context.
@@ -33,7 +50,11 @@ func (h *heldContext) returned(v Value, err error) {
 	if h == nil {
 		return
 	}
-	h.unfollow()
+	if h.unfollow != nil {
+		h.unfollow()
+	} else {
+		h.attempt.watch.Load().remove(&h.place)
+	}
 	l := h.lease
 	l.mu.Lock()
 	keep := v != nil && !l.ended && !l.forfeited

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 	"weak"
 
@@ -19,13 +20,14 @@ var ErrDropped = errors.New("hystrix: the lease was dropped without Release")
 // A Lease is the part of a held call that goes on after its chain has returned: the
 // function's context, its slot, and the wait for its outcome. It has no goroutine.
 type Lease struct {
-	call     *Call
-	limits   *Limits       // nil if timeouts are off
-	idleSet  bool          // by an option or a property
-	deadline clock.Instant // the caller's
-	handle   weak.Pointer[Handle]
-	then     []func(error) // what the stages do once there is an outcome
-	recorded sync.WaitGroup
+	call      *Call
+	limits    *Limits       // nil if timeouts are off
+	idleSet   bool          // by an option or a property
+	deadline  clock.Instant // the caller's
+	handle    weak.Pointer[Handle]
+	then      []func(error) // what the stages do once there is an outcome
+	recorded  sync.WaitGroup
+	following atomic.Bool
 
 	mu sync.Mutex
 	appointment
@@ -122,10 +124,11 @@ func (l *Lease) Open() *Handle {
 		l.deadline = clock.At(d)
 	}
 	l.mu.Lock()
-	l.settled = !c.leased
-	l.ended = l.settled && len(l.contexts) == 0
-	if l.ended {
+	if l.settled = !c.leased; l.settled && len(l.contexts) == 0 {
+		l.ended = true
+		rest := aftermath{unfollow: l.unfollow}
 		l.mu.Unlock()
+		rest.run()
 		return nil
 	}
 	if !l.settled {
@@ -136,17 +139,36 @@ func (l *Lease) Open() *Handle {
 	l.armLocked(now)
 	l.mu.Unlock()
 
-	if c.Done() != nil {
-		unfollow := context.AfterFunc(c.Context, func() { l.Release(nil) })
-		l.mu.Lock()
-		l.unfollow = unfollow
-		ended := l.ended
-		l.mu.Unlock()
-		if ended {
-			unfollow()
-		}
+	if l.followCaller(); c.Err() != nil {
+		l.Release(nil)
 	}
 	return h
+}
+
+// followCaller makes sure, once, that the end of the caller's context is heard.
+func (l *Lease) followCaller() {
+	if l.call.Done() == nil || l.following.Swap(true) {
+		return
+	}
+	unfollow := context.AfterFunc(l.call.Context, l.callerLeft)
+	l.mu.Lock()
+	l.unfollow = unfollow
+	ended := l.ended
+	l.mu.Unlock()
+	if ended {
+		unfollow()
+	}
+}
+
+func (l *Lease) callerLeft() {
+	l.mu.Lock()
+	open := l.opened != 0
+	l.mu.Unlock()
+	if open {
+		l.Release(nil)
+	} else {
+		l.call.watch.Load().follow()
+	}
 }
 
 // Release ends the lease. It returns once the call's outcome is recorded.

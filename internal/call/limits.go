@@ -30,11 +30,9 @@ func NewLimits(first, idle time.Duration) *Limits {
 
 // Protection returns the timeout that keeps the limits.
 func (l *Limits) Protection() Protection {
-	return Protection{Stage: Timeout, Limits: l, Run: func(c *Call, inner Run, next func(Value) bool) error {
-		c.mu.Lock()
-		c.deadline = c.readyLocked().Add(l.first)
-		c.mu.Unlock()
-		return c.Settle(inner(c, next))
+	return Protection{Stage: Timeout, Limits: l, Run: func(c *Call, inner *Link, next func(Value) bool) error {
+		c.deadline = c.readyLocked().Add(l.first) // nobody else reads it until the function starts
+		return c.Settle(inner.Run(c, next))
 	}}
 }
 

@@ -22,14 +22,13 @@ const (
 	function
 )
 
-// A Run is one subscription to a link. next is nil if the link is single: the one
-// value then waits in c until the call is over.
-type Run func(c *Call, next func(Value) bool) error
+// A body is what a link's outermost stage does with a call. inner is the rest of the link.
+type body = func(c *Call, inner *Link, next func(Value) bool) error
 
 // A Protection is the body of an operator, and what the rest of its link must know of it.
 type Protection struct {
 	Stage Stage
-	Run   func(c *Call, inner Run, next func(Value) bool) error
+	Run   body
 
 	Limits   *Limits     // of a timeout
 	Bulkhead Bulkhead    // of an isolation, where hedges get their slots
@@ -39,7 +38,8 @@ type Protection struct {
 // A Link is a function, or any stream, inside the protections that share its record.
 type Link struct {
 	outermost Stage
-	run       Run
+	run       body
+	inner     *Link
 	single    bool // its function has one result
 	encloses  bool // its function is any stream, which may have protections of its own
 	limits    *Limits
@@ -74,8 +74,7 @@ func protect(inner *Link, p Protection) *Link {
 		inner = enclose(inner.subscribe)
 	}
 	link := *inner
-	link.outermost = p.Stage
-	link.run = func(c *Call, next func(Value) bool) error { return p.Run(c, inner.run, next) }
+	link.outermost, link.run, link.inner = p.Stage, p.Run, inner
 	if p.Limits != nil {
 		link.limits = p.Limits
 	}
@@ -89,10 +88,12 @@ func protect(inner *Link, p Protection) *Link {
 }
 
 func enclose(src stream.Func[Value]) *Link {
-	return &Link{outermost: function, encloses: true, run: func(c *Call, next func(Value) bool) error {
+	return &Link{outermost: function, encloses: true, run: func(c *Call, _ *Link, next func(Value) bool) error {
 		// In a command, only the command's own function counts as the dependency's work.
-		if c.link.command == nil && !c.begin() {
-			return errOver
+		if c.link.command == nil {
+			if open, _ := c.begin(); !open {
+				return errOver
+			}
 		}
 		return c.runStream(src, next)
 	}}
@@ -101,7 +102,7 @@ func enclose(src stream.Func[Value]) *Link {
 // Through returns a link that, for each call, hands inner to operators and runs what
 // they make of it. inner finds the call whatever context they subscribe with.
 func Through(inner *Link, operators func(frame any, inner *Link) *Link) *Link {
-	return &Link{outermost: function, encloses: true, run: func(c *Call, next func(Value) bool) error {
+	return &Link{outermost: function, encloses: true, run: func(c *Call, _ *Link, next func(Value) bool) error {
 		return c.runStream(func(ctx context.Context, next func(Value) bool) error {
 			owned := *inner
 			owned.owner = c
@@ -119,8 +120,9 @@ func (l Link) In(command *Command) *Link {
 // Single reports whether the link has one value, and takes a nil next.
 func (l *Link) Single() bool { return l.single }
 
-// Run runs the link for c.
-func (l *Link) Run(c *Call, next func(Value) bool) error { return l.run(c, next) }
+// Run runs the link for c. next is nil if the link is single: the one value then waits
+// in c until the call is over.
+func (l *Link) Run(c *Call, next func(Value) bool) error { return l.run(c, l.inner, next) }
 
 // subscribe runs the link with a record of its own.
 func (l *Link) subscribe(ctx context.Context, next func(Value) bool) error {
@@ -130,14 +132,14 @@ func (l *Link) subscribe(ctx context.Context, next func(Value) bool) error {
 	c := l.newCall(ctx)
 	defer c.Unwind()
 	if l.single {
-		err := c.Settle(c.link.run(c, nil))
+		err := c.Settle(c.link.Run(c, nil))
 		if err == nil {
 			next(c.result)
 		}
 		return err
 	}
 	_, err := stream.Guard(c, func(_ context.Context, next func(Value) bool) error {
-		return c.Settle(c.link.run(c, next))
+		return c.Settle(c.link.Run(c, next))
 	}, next)
 	return err
 }

@@ -24,14 +24,11 @@ func (c *Call) Latency() time.Duration {
 	return c.end.Sub(c.readyLocked())
 }
 
-// Plain reports whether the call's events and its run time are all there is to report.
-// It takes the lock because a hedge that has lost may still be at work.
-func (c *Call) Plain() bool {
-	c.mu.Lock()
-	plain := c.detail == &noDetail
-	c.mu.Unlock()
-	return plain
-}
+// Plain reports whether a settled call's events and run time are all there is to report.
+func (c *Call) Plain() bool { return c.plain }
+
+// Began reports whether the function of a settled call was started.
+func (c *Call) Began() bool { return c.began }
 
 // Fill describes the call as it is at now, except for its names and final error.
 func (c *Call) Fill(r *event.Report, now clock.Instant) {

@@ -12,8 +12,7 @@ import (
 // Refuse settles a call that one of its own protections turned away, and returns err.
 func (c *Call) Refuse(e event.Event, err error) error {
 	c.mu.Lock()
-	c.end, c.cause = c.readyLocked(), err
-	c.Note(e)
+	c.recordLocked(c.readyLocked(), e, err)
 	rest := c.closeWatchLocked(ending{})
 	c.mu.Unlock()
 	rest.run()
@@ -56,7 +55,7 @@ func (c *Call) succeed(now clock.Instant) bool {
 
 // recordLocked ends the call. A held call that went well gets its outcome from its lease.
 func (c *Call) recordLocked(now clock.Instant, e event.Event, cause error) {
-	c.end, c.cause = now, cause
+	c.end, c.cause, c.plain = now, cause, c.detail == &noDetail
 	if e == event.Success && c.ownsLease() {
 		c.leased, e = true, event.Emit
 		if c.sent == 0 {

@@ -10,16 +10,16 @@ import (
 // A signal is the part of a context that ends. Unlike package context's, it can end
 // with any error, and takes no allocation but its channel.
 type signal struct {
-	mu    *sync.Mutex // its owner's; guards rare
-	done  chan struct{}
-	rare  *rareSignal
-	ended atomic.Bool
+	mu        *sync.Mutex // its owner's; guards rare and followers
+	done      chan struct{}
+	rare      *rareSignal
+	followers *follower
+	ended     atomic.Bool
 }
 
 // rareSignal is what few signals need.
 type rareSignal struct {
 	ending    ending // unless it is the plain one
-	followers *follower
 	withCause context.Context
 }
 
@@ -31,10 +31,17 @@ var plainEnding = ending{context.Canceled, fmt.Errorf(
 
 // A follower is told when a signal ends. They form a list, so that leaving takes no search.
 type follower struct {
-	tell           func()
+	listener
 	previous, next *follower
 	listed         bool
 }
+
+// A listener must not block.
+type listener interface{ hear() }
+
+type listenerFunc func()
+
+func (f listenerFunc) hear() { f() }
 
 func (s *signal) rareLocked() *rareSignal {
 	if s.rare == nil {
@@ -72,7 +79,7 @@ func (a aftermath) run() {
 		a.unfollow()
 	}
 	for f := a.followers; f != nil; f = f.next {
-		f.tell()
+		f.hear()
 	}
 }
 
@@ -86,26 +93,31 @@ func (s *signal) endLocked(e ending) (rest aftermath) {
 	}
 	s.ended.Store(true)
 	close(s.done)
-	if s.rare != nil {
-		rest.followers, s.rare.followers = s.rare.followers, nil
-	}
+	rest.followers, s.followers = s.followers, nil
 	return rest
 }
 
 // afterFunc calls tell as the signal ends. It is for package context, whose tell never blocks.
 func (s *signal) afterFunc(tell func()) (stop func() bool) {
-	f := &follower{tell: tell, listed: true}
+	f := &follower{listener: listenerFunc(tell)}
+	if !s.add(f) {
+		go tell()
+	}
+	return func() bool { return s.remove(f) }
+}
+
+// add reports whether f will be told, which it won't if the signal has ended.
+func (s *signal) add(f *follower) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ended.Load() {
-		go tell()
-	} else {
-		if f.next = s.rareLocked().followers; f.next != nil {
-			f.next.previous = f
-		}
-		s.rare.followers = f
+		return false
 	}
-	return func() bool { return s.remove(f) }
+	if f.next = s.followers; f.next != nil {
+		f.next.previous = f
+	}
+	s.followers, f.listed = f, true
+	return true
 }
 
 func (s *signal) remove(f *follower) bool {
@@ -120,7 +132,7 @@ func (s *signal) remove(f *follower) bool {
 	if f.previous != nil {
 		f.previous.next = f.next
 	} else {
-		s.rare.followers = f.next
+		s.followers = f.next
 	}
 	*f = follower{}
 	return true

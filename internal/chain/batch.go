@@ -30,8 +30,8 @@ func (r *batchRunner[K, V]) Discard(ctx context.Context, answers map[K]V) {
 
 // executeBatch writes the call to the logs of guests, since a batch of theirs has no scope.
 func (ch *Chain) executeBatch(ctx context.Context, c *call.Call, keys int, guests []*scope.Scope) (v call.Value, err error) {
-	r, err := ch.start(ctx, c)
-	if err != nil {
+	var r run
+	if err := r.start(ctx, ch, c); err != nil {
 		return nil, err
 	}
 	c.NoteBatch(keys)
@@ -50,5 +50,5 @@ func (ch *Chain) executeBatch(ctx context.Context, c *call.Call, keys int, guest
 			}
 		}()
 	}
-	return ch.single(&r)
+	return ch.collect(&r)
 }

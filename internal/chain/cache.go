@@ -52,10 +52,10 @@ func (ch *Chain) ClearCache(ctx context.Context, c *call.Call) {
 }
 
 // share is the request cache. A held result has one owner, and is never shared.
-func (p *plan) share(c *call.Call, inner call.Run, next func(call.Value) bool) error {
+func (p *plan) share(c *call.Call, inner *call.Link, next func(call.Value) bool) error {
 	s := scope.From(c)
 	if s == nil || c.Held() {
-		return inner(c, next)
+		return inner.Run(c, next)
 	}
 	var key any
 	if panicked := stream.Try(func() { key = p.chain.cacheKey(c.Frame) }); panicked != nil {
@@ -68,7 +68,7 @@ func (p *plan) share(c *call.Call, inner call.Run, next func(call.Value) bool) e
 		run.joining.Add(1)
 	})
 	if entry == nil {
-		return inner(c, next)
+		return inner.Run(c, next)
 	}
 	if first {
 		c.Sponsor(run.call)
@@ -98,16 +98,16 @@ type withValues struct {
 func (c withValues) Value(key any) any { return c.values.Value(key) }
 
 // start returns once the run is attached, or its first caller has left.
-func (r *sharedRun) start(caller context.Context, entry *scope.Entry, inner call.Run) {
+func (r *sharedRun) start(caller context.Context, entry *scope.Entry, inner *call.Link) {
 	work := r.call.Context
 	stream.Start(withValues{caller, work}, func(attaching context.Context) error {
 		r.call.Context = withValues{work, attaching}
 		defer r.call.Unwind()
 		if r.values == nil {
-			return inner(r.call, nil)
+			return inner.Run(r.call, nil)
 		}
 		sent := 0
-		return inner(r.call, func(v call.Value) bool {
+		return inner.Run(r.call, func(v call.Value) bool {
 			// The replay is about to lose its first value: let nobody else join, and
 			// wait until those who have are reading.
 			if sent++; sent == maxCachedValues+1 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/internal/batch"
+	"github.com/rxhystrix/hystrix/internal/call"
 	"github.com/rxhystrix/hystrix/internal/registry"
 	"github.com/rxhystrix/hystrix/internal/scope"
 	"github.com/rxhystrix/hystrix/internal/stream"
@@ -65,6 +66,14 @@ func (b *Batcher[K, V]) Observable(key K) observable.Observable[V] {
 			next(v)
 		}
 		return err
+	}))
+}
+
+// Observe starts one call, and returns the stream that replays it.
+func (b *Batcher[K, V]) Observe(ctx context.Context, key K) observable.Observable[V] {
+	return Typed[V](replayValue(ctx, func(ctx context.Context) (call.Value, error) {
+		v, err := b.Value(ctx, key)
+		return &v, err
 	}))
 }
 

@@ -7,37 +7,40 @@ import (
 	"github.com/rxhystrix/hystrix/internal/call"
 	"github.com/rxhystrix/hystrix/internal/stream"
 	"github.com/rxhystrix/hystrix/observable"
-	"github.com/rxhystrix/hystrix/subject"
 )
 
-// start picks the call's command, and starts its clock. The run must then be executed.
-func (ch *Chain) start(ctx context.Context, c *call.Call) (r run, err error) {
+// start picks the call's command, and starts its clock. Unless it fails, r must then be executed.
+func (r *run) start(ctx context.Context, ch *Chain, c *call.Call) (err error) {
 	if ch.keys == nil {
 		r.plan = ch.current()
 	} else if r.plan, r.key, err = ch.keys.plan(ch, c.Frame); err != nil {
-		return r, err
+		return err
 	}
 	r.call = c
 	c.Init(ctx, r.plan.link)
 	if inline := ch.functions.Inline; inline != nil {
 		call.Shielded(ctx, r.plan.state.Name(), func() { c.Inline = inline(c.Frame) })
 	}
-	return r, nil
+	return nil
 }
 
 // Execute makes a call of a command that has one result. With an error, the value
 // is the one that the function gave beside it, or nil.
 func (ch *Chain) Execute(ctx context.Context, c *call.Call) (call.Value, error) {
 	c.Awaited = true
-	r, err := ch.start(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	return ch.single(&r)
+	return ch.value(ctx, c)
 }
 
-// single is Observable.Single for a run.
-func (ch *Chain) single(r *run) (call.Value, error) {
+func (ch *Chain) value(ctx context.Context, c *call.Call) (call.Value, error) {
+	var r run
+	if err := r.start(ctx, ch, c); err != nil {
+		return nil, err
+	}
+	return ch.collect(&r)
+}
+
+// collect is Observable.Single for a run.
+func (ch *Chain) collect(r *run) (call.Value, error) {
 	if r.plan.link.Single() {
 		err := r.execute(nil)
 		return r.call.Result(), err
@@ -65,8 +68,8 @@ func (ch *Chain) single(r *run) (call.Value, error) {
 // Hold is Execute for a result that lives on. The lease is nil if there is an error and no value.
 func (ch *Chain) Hold(ctx context.Context, c *call.Call) (v call.Value, _ *command.Lease, err error) {
 	c.Awaited = true
-	r, err := ch.start(ctx, c)
-	if err != nil {
+	var r run
+	if err := r.start(ctx, ch, c); err != nil {
 		return nil, nil, err
 	}
 	lease := c.Hold(r.plan.limits, r.plan.IdleSet)
@@ -79,7 +82,7 @@ func (ch *Chain) Hold(ctx context.Context, c *call.Call) (v call.Value, _ *comma
 				handle = nil
 			}
 		}()
-		v, err = ch.single(&r)
+		v, err = ch.collect(&r)
 	}()
 	if handle == nil && (err == nil || v != nil) {
 		handle = new(call.Handle)
@@ -87,17 +90,14 @@ func (ch *Chain) Hold(ctx context.Context, c *call.Call) (v call.Value, _ *comma
 	return v, (*command.Lease)(handle), err
 }
 
-// Subscribe makes a call for one subscriber.
-func (ch *Chain) Subscribe(ctx context.Context, c *call.Call, next func(call.Value) bool) error {
-	r, err := ch.start(ctx, c)
-	switch {
+// single reports whether a call is sure to give one value or an error.
+func (ch *Chain) single() bool { return ch.functions.Run.Single() && ch.functions.Operator == nil }
+
+// subscribe makes a call that isn't single.
+func (ch *Chain) subscribe(ctx context.Context, c *call.Call, next func(call.Value) bool) error {
+	var r run
+	switch err := r.start(ctx, ch, c); {
 	case err != nil:
-		return err
-	case r.plan.link.Single():
-		if err = r.execute(nil); err == nil {
-			stream.Attached(ctx)
-			next(c.Result())
-		}
 		return err
 	case ch.functions.Run.Single():
 		return holdBackFirst(ctx, r, next)
@@ -131,13 +131,4 @@ func holdBackFirst(ctx context.Context, r run, next func(call.Value) bool) error
 		}
 	}
 	return err
-}
-
-// Observe starts cold under ctx, and returns a stream that replays it.
-func Observe(ctx context.Context, cold stream.Func[call.Value]) stream.Func[call.Value] {
-	replay := subject.NewReplay[call.Value]()
-	stream.Start(ctx, func(ctx context.Context) error {
-		return replay.Feed(ctx, observable.Map(values(stream.Of(cold)), call.Clone))
-	}, func(error) {})
-	return stream.Raw(replay.Observable())
 }

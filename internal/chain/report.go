@@ -21,12 +21,13 @@ type run struct {
 
 // A reporter is the view that hooks and logs have of a call.
 type reporter struct {
-	plan  *plan
-	call  *call.Call
-	final atomic.Pointer[event.Report]
-	ends  []func(event.Report)
-	log   *scope.Scope
-	place int
+	plan   *plan
+	call   *call.Call
+	final  atomic.Pointer[event.Report]
+	hooked bool
+	ends   []func(event.Report)
+	log    *scope.Scope
+	place  int
 }
 
 // Report describes the call so far.
@@ -58,6 +59,7 @@ func (r *run) begin() {
 	c := r.call
 	for _, hook := range r.plan.chain.registry.Hooks() {
 		w := r.reporter()
+		w.hooked = true
 		call.Shielded(c.Context, c.Name(), func() {
 			ctx, end := hook(c.Context, w)
 			if ctx != nil {
@@ -146,7 +148,11 @@ func (w *reporter) end(report event.Report) {
 	if w.log != nil {
 		w.log.End(w.place, &report)
 	}
-	w.final.Store(&report)
+	if !w.hooked {
+		return
+	}
+	final := report // only a hook's view outlives the call
+	w.final.Store(&final)
 	for _, end := range slices.Backward(w.ends) {
 		call.Shielded(w.call.Context, w.call.Name(), func() { end(report) })
 	}

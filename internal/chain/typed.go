@@ -40,15 +40,14 @@ func Recycle[In, Out any](ch *Chain, c *call.Call) {
 
 func input[In, Out any](f any) In { return f.(*frame[In, Out]).in }
 
-// output returns out as a Value. A call's first needs no allocation.
-func output[In, Out any](of any, out Out) call.Value {
-	f := of.(*frame[In, Out])
-	room := &f.out
-	if !f.call.TakeRoom() {
-		room = new(Out)
+// output returns out as a Value, with no allocation if the frame's room is free.
+func (f *frame[In, Out]) output(out Out, room bool) call.Value {
+	at := &f.out
+	if !room {
+		at = new(Out)
 	}
-	*room = out
-	return room
+	*at = out
+	return at
 }
 
 func fork[In, Out any](of any) *call.Call {
@@ -66,10 +65,24 @@ func Result[Out any](v call.Value) (out Out) {
 }
 
 // Cold returns the stream that makes one call of ch for each subscriber.
-func Cold[In, Out any](ch *Chain, in In) stream.Func[call.Value] {
-	return func(ctx context.Context, next func(call.Value) bool) error {
-		return ch.Subscribe(ctx, NewCall[In, Out](ch, in), next)
-	}
+func Cold[In, Out any](ch *Chain, in In) observable.Observable[Out] {
+	return observable.Observable[Out](stream.Of(func(ctx context.Context, next func(Out) bool) error {
+		c := NewCall[In, Out](ch, in)
+		if !ch.single() {
+			return ch.subscribe(ctx, c, func(v call.Value) bool { return next(*v.(*Out)) })
+		}
+		v, err := ch.value(ctx, c)
+		if err == nil {
+			stream.Attached(ctx)
+			next(*v.(*Out))
+		}
+		return err
+	}))
+}
+
+// Hot starts a call of ch under ctx, and returns the stream that replays it.
+func Hot[In, Out any](ctx context.Context, ch *Chain, in In) observable.Observable[Out] {
+	return Typed[Out](ch.observe(ctx, NewCall[In, Out](ch, in)))
 }
 
 // Typed returns src as an observable.
@@ -84,9 +97,10 @@ func Value[In, Out any](run func(context.Context, In) (Out, error)) Functions {
 	if run == nil {
 		return Functions{}
 	}
-	return Functions{Fork: fork[In, Out], Run: call.ValueFunction(func(ctx context.Context, f any) (call.Value, error) {
-		out, err := run(ctx, input[In, Out](f))
-		return output[In](f, out), err
+	return Functions{Fork: fork[In, Out], Run: call.ValueFunction(func(ctx context.Context, of any, room bool) (call.Value, error) {
+		f := of.(*frame[In, Out])
+		out, err := run(ctx, f.in)
+		return f.output(out, room), err
 	})}
 }
 
@@ -105,9 +119,10 @@ func ValueFallback[In, Out any](fallback func(context.Context, In, error) (Out, 
 	if fallback == nil {
 		return nil
 	}
-	return substitute.Value(func(ctx context.Context, f any, cause error) (call.Value, error) {
-		out, err := fallback(ctx, input[In, Out](f), cause)
-		return output[In](f, out), err
+	return substitute.Value(func(ctx context.Context, of any, cause error, room bool) (call.Value, error) {
+		f := of.(*frame[In, Out])
+		out, err := fallback(ctx, f.in, cause)
+		return f.output(out, room), err
 	})
 }
 

@@ -40,17 +40,19 @@ func Attached(ctx context.Context) {
 // operator calls [Attached] itself when it has started all its inputs.
 func Start(ctx context.Context, run func(context.Context) error, end func(error)) {
 	c := &attachContext{Context: ctx, attached: make(chan struct{})}
-	go Finally(func() error {
-		growStack(0)
-		return run(c)
-	}, func(err error) {
-		c.signal()
-		end(err)
-	})
+	go c.run(run, end)
 	select {
 	case <-c.attached:
 	case <-ctx.Done():
 	}
+}
+
+func (c *attachContext) run(run func(context.Context) error, end func(error)) {
+	growStack(0)
+	Finally(func() error { return run(c) }, func(err error) {
+		c.signal()
+		end(err)
+	})
 }
 
 // growStack makes room for a pipeline while there is little to copy. Left to happen

@@ -41,8 +41,8 @@ func Protection(p Policy) call.Protection {
 	return call.Protection{Stage: call.Fallback, Run: (&stage{Policy: p}).run}
 }
 
-func (s *stage) run(c *call.Call, inner call.Run, next func(call.Value) bool) error {
-	err := c.Settle(inner(c, next))
+func (s *stage) run(c *call.Call, inner *call.Link, next func(call.Value) bool) error {
+	err := c.Settle(inner.Run(c, next))
 	if err == nil || !c.NeedsFallback() {
 		return err
 	}
@@ -105,13 +105,13 @@ func (s *stage) causeFor(c *call.Call, err error) error {
 	return last.made
 }
 
-// Value returns the Func of a fallback that has one result.
-func Value(fallback func(ctx context.Context, frame any, cause error) (call.Value, error)) Func {
+// Value returns the Func of a fallback that has one result. room is as for a call.ValueFunc.
+func Value(fallback func(ctx context.Context, frame any, cause error, room bool) (call.Value, error)) Func {
 	return func(c *call.Call, cause error, next func(call.Value) bool) (bool, error) {
 		c.Attached()
 		var v call.Value
 		var err error
-		if panicked := stream.Try(func() { v, err = fallback(c.Context, c.Frame, cause) }); panicked != nil {
+		if panicked := stream.Try(func() { v, err = fallback(c.Context, c.Frame, cause, !c.Began()) }); panicked != nil {
 			return false, panicked
 		}
 		switch {
