@@ -64,6 +64,7 @@ type countsView struct {
 	FromCache      int64 `json:"fromCache,omitzero"`
 
 	RateLimited int64 `json:"rateLimited,omitzero"` // part of Rejected
+	ByOperator  int64 `json:"byOperator,omitzero"`  // part of Rejected
 	Retried     int64 `json:"retried,omitzero"`
 	Hedged      int64 `json:"hedged,omitzero"`
 
@@ -156,6 +157,7 @@ func viewCounts(c *metrics.Counts) countsView {
 		FromCache:      events[command.EventFromCache],
 
 		RateLimited: events[command.EventRateLimited],
+		ByOperator:  events[command.EventRejected],
 		Retried:     events[command.EventRetried],
 		Hedged:      events[command.EventHedged],
 

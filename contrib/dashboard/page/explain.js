@@ -91,6 +91,7 @@ function troubleText(circuit) {
       return circuit.timeout ? `Calls time out (limit ${duration(circuit.timeout)}).` : "Calls time out.";
     default:
       if (circuit.counts.rateLimited > circuit.counts.rejected / 2) return "Calls exceed the rate limit.";
+      if (circuit.counts.byOperator > circuit.counts.rejected / 2) return "A limit of the program's own rejects calls.";
       return circuit.pool ? `Pool “${circuit.pool}” is full.` : "Its semaphore is full.";
   }
 }
