@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rxhystrix/hystrix/internal/call"
 	"github.com/rxhystrix/hystrix/internal/clock"
 	"github.com/rxhystrix/hystrix/internal/feed"
 )
@@ -33,10 +34,11 @@ func (s State) String() string {
 
 // A Breaker is one circuit. It is safe for concurrent use, and needs no closing.
 type Breaker struct {
-	gate    atomic.Pointer[gate]
-	changes feed.Feed[Change]
-	name    string
-	board   *Board // nil if it is on none
+	gate     atomic.Pointer[gate]
+	nextLook atomic.Int64 // a clock.Instant
+	changes  feed.Feed[Change]
+	name     string
+	board    *Board // nil if it is on none
 	// The mutex guards settings and all that follows. They stand first to keep what
 	// every call reads a cache line away from what every call writes.
 	settings Settings
@@ -45,12 +47,15 @@ type Breaker struct {
 	state        State  // beneath any forcing
 	generation   uint64 // counts changes of state; a call is judged only in its own
 	errorsInARow int
+	firstError   clock.Instant // of those in a row
 	window       window
+	silence      silence
+	monitor      call.Monitor
+	heard        clock.Instant // the monitor's last answer, when it was last asked
+	outage       outage
 	opened       clock.Instant
-	failedProbes int // since the circuit was last closed
 	passedProbes int // since it was last open
 	probes       []*probe
-	patience     time.Duration // the least that a probe is given, once they have proved slow
 }
 
 // A gate is what most calls need to know, readable without the lock.
@@ -58,8 +63,12 @@ type gate struct {
 	state      State // with forcing
 	generation uint64
 	slowCall   time.Duration
-	shutUntil  clock.Instant
-	refusal    error
+
+	// For an open circuit.
+	refusal              error
+	shutUntil, earlyFrom clock.Instant
+	tried                time.Duration // as in its outage
+	refused              atomic.Int64  // up to earlyRefusals
 }
 
 // New returns a closed breaker. It panics if a setting is invalid.
@@ -118,42 +127,7 @@ func (b *Breaker) Reset() {
 func (b *Breaker) healthLocked(now clock.Instant) Health {
 	b.window.roll(now)
 	t := b.window.total
-	return Health{Calls: t.calls, Errors: t.errors, Slow: t.slow, Abandoned: t.abandoned, ErrorsInARow: b.errorsInARow}
-}
-
-// count judges the circuit after a call that was admitted while it was closed.
-func (b *Breaker) count(generation uint64, now clock.Instant, t tally) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if generation != b.generation || b.state != Closed {
-		return
-	}
-	b.window.add(now, t)
-	if t.errors > 0 {
-		b.errorsInARow++
-	} else if t.calls > 0 {
-		b.errorsInARow = 0
-	}
-	health := b.healthLocked(now)
-	if reason := b.settings.tripReason(health); reason != "" {
-		b.moveLocked(Open, now, reason, health)
-	}
-}
-
-// countClean is count for the usual case: a success in a window with nothing against
-// it, which cannot open the circuit. It reports whether this was that case.
-func (b *Breaker) countClean(generation uint64, now clock.Instant) bool {
-	b.mu.Lock()
-	w := &b.window
-	clean := generation == b.generation && b.state == Closed && b.settings.ErrorPercent > 0 &&
-		w.total.errors|w.total.slow == 0 && w.width != 0 && now < w.closes
-	if clean {
-		w.buckets[w.newest].calls++
-		w.total.calls++
-		b.errorsInARow = 0
-	}
-	b.mu.Unlock()
-	return clean
+	return Health{Calls: t.calls, Errors: t.errors, Unanswered: t.unanswered, Slow: t.slow, Abandoned: t.abandoned, ErrorsInARow: b.errorsInARow}
 }
 
 // moveLocked is the only place where the state changes.
@@ -167,25 +141,36 @@ func (b *Breaker) moveLocked(to State, now clock.Instant, reason Reason, cause H
 		b.opened = now
 	case Closed:
 		b.window.clear()
-		b.errorsInARow, b.failedProbes, b.patience = 0, 0, 0
+		b.errorsInARow = 0
+		b.silence.forgetRun()
 	}
 	b.publishLocked(now, reason, cause)
+	if to == Closed {
+		b.outage = outage{}
+	}
 }
 
 // publishLocked rebuilds the gate, and tells listeners if the state they see has changed.
 func (b *Breaker) publishLocked(now clock.Instant, reason Reason, cause Health) {
 	s := &b.settings
-	g := &gate{state: b.state, generation: b.generation, slowCall: s.SlowCall}
+	g := &gate{state: b.state, generation: b.generation, slowCall: s.SlowCall, earlyFrom: clock.Never}
 	switch {
 	case s.Disabled, s.ForceClosed && !s.ForceOpen:
 		g.state = Closed
 	case s.ForceOpen:
-		g.state, g.shutUntil, g.refusal = Open, clock.Never, &OpenError{}
+		g.state, g.shutUntil, g.refusal = Open, clock.Never, &OpenError{Reason: Forced}
 	case b.state == Open:
-		g.shutUntil = b.opened.Add(s.sleep(b.failedProbes))
-		g.refusal = &OpenError{NextProbe: g.shutUntil.Time()}
+		g.shutUntil, g.tried = b.opened.Add(s.sleep(b.outage.failedProbes)), b.outage.tried
+		g.refusal = b.refusalLocked(g.shutUntil)
+		if s.probesEarly() {
+			g.earlyFrom = b.opened.Add(earlySleep)
+		}
 	}
 	if old := b.gate.Swap(g); old != nil && old.state != g.state {
-		b.announceLocked(Change{From: old.state, To: g.state, At: now.Time(), Reason: reason, Health: cause})
+		b.announceLocked(Change{From: old.state, To: g.state, At: now.Time(), Reason: reason, Health: cause, FailedProbes: b.outage.failedProbes})
 	}
+}
+
+func (b *Breaker) refusalLocked(nextProbe clock.Instant) error {
+	return &OpenError{Reason: b.outage.reason, Health: b.outage.health, NextProbe: nextProbe.Time()}
 }

@@ -20,6 +20,7 @@ const (
 	ProbeDue         Reason = "probe due"
 	ProbeSucceeded   Reason = "probe succeeded"
 	ProbeFailed      Reason = "probe failed"
+	LateAnswer       Reason = "an earlier call was answered" // after the circuit had opened for want of answers
 	WasReset         Reason = "reset"
 	Forced           Reason = "settings changed" // ForceOpen, ForceClosed or Disabled, on or off
 )
@@ -33,6 +34,8 @@ type Change struct {
 	// Health is what caused the change: the counts of the probes alone if they
 	// decided it, and otherwise those of the window just before.
 	Health Health
+	// FailedProbes is how many probes have failed since the circuit was last closed.
+	FailedProbes int
 	// Missed is how many changes the subscriber lost just before this one, by
 	// falling more than 1,024 behind.
 	Missed int

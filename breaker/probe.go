@@ -8,108 +8,185 @@ import (
 	"github.com/rxhystrix/hystrix/internal/clock"
 )
 
-// A probe is a call that a half-open circuit has admitted and is waiting for.
-type probe struct {
-	call  *call.Call
-	timer *time.Timer // for a stream, which may go on for ever
-	// replacedAfter is how long it was given, if it had no verdict by then.
-	replacedAfter time.Duration
-	generation    uint64
+const (
+	// With ProbeEarly, a probe goes once so many calls are refused and so long has passed.
+	earlyRefusals, earlySleep = 50, 250 * time.Millisecond
+	// A probe with a longer timeout than this has only this long before another may start.
+	longestTurn = 5 * time.Second
+)
+
+// An outage is why a circuit isn't closed.
+type outage struct {
+	reason       Reason
+	health       Health
+	failedProbes int
+	silent       bool // it opened for want of answers, and no probe has had an error since
+	midStream    bool // the last error came after some values
+	// tried is the time that unanswered callers allowed, if more might be enough. Otherwise it is zero.
+	tried time.Duration
 }
 
-// admitProbe decides on a call that found the circuit due for a probe. With no
-// refusal and no probe, the circuit has closed meanwhile.
-func (b *Breaker) admitProbe(c *call.Call) (g *gate, p *probe, refusal error) {
-	now := clock.Now()
+// A probe is a call that a half-open circuit has admitted.
+type probe struct {
+	call      *call.Call
+	allowance time.Duration
+	overdue   clock.Instant // when its turn is over
+	timer     *time.Timer   // for a stream, which may go on for ever
+}
+
+// isDue reports whether an open circuit would take c as a probe.
+func (g *gate) isDue(c *call.Call) bool {
+	now := c.Start()
+	switch {
+	case now >= g.shutUntil:
+		return true
+	case g.earlyFrom != clock.Never && (g.refused.Load() >= earlyRefusals || g.refused.Add(1) > earlyRefusals) && now >= g.earlyFrom:
+		return true
+	}
+	return g.tried != 0 && morePatient(c.Allowance(), g.tried)
+}
+
+// admitProbe decides on a call that found the circuit half open, or due for a probe.
+// With no refusal and no probe, it has closed meanwhile, or the call is part of a probe.
+func (b *Breaker) admitProbe(c *call.Call, due *gate) (g *gate, p *probe, refusal error) {
+	now, callers, allowance, timeout := clock.Now(), c.Callers(), c.Allowance(), c.Timeout()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	nextDue := b.reviewLocked(now, true)
-	g = b.gate.Load()
-	switch {
+	b.reviewLocked(now)
+	switch g = b.gate.Load(); {
 	case g.state == Closed:
 		return g, nil, nil
-	case now < g.shutUntil:
+	case g.state == Open && g != due && now < g.shutUntil:
 		return g, nil, g.refusal
-	case b.state == Open:
+	case g.state == Open:
 		b.moveLocked(HalfOpen, now, ProbeDue, b.healthLocked(now))
-	case len(b.probes) >= max(1, b.settings.Probes-b.passedProbes):
-		return g, nil, &OpenError{NextProbe: nextDue.Time()}
+	case slices.ContainsFunc(b.probes, func(p *probe) bool { return slices.Contains(callers, p.call) }):
+		return g, nil, nil
+	default:
+		if next, busy := b.nextTurnLocked(now, allowance); busy {
+			return g, nil, b.refusalLocked(next)
+		}
 	}
-	p = &probe{call: c, generation: b.generation}
+	turn := max(b.settings.SleepWindow, time.Millisecond)
+	if timeout != call.Forever {
+		turn = max(turn, min(timeout, longestTurn))
+	}
+	p = &probe{call: c, allowance: allowance, overdue: c.Start().Add(turn)}
 	if !c.Brief() {
-		p.timer = time.AfterFunc(b.patienceLocked(p), func() { b.checkOn(p) })
+		p.timer = time.AfterFunc(b.trialLocked(p), func() { b.checkOn(p) })
 	}
 	b.probes = append(b.probes, p)
 	return g, p, nil
 }
 
-// patienceLocked returns how long p may take: both its timeout and the sleep window.
-func (b *Breaker) patienceLocked(p *probe) time.Duration {
-	return max(b.settings.SleepWindow, p.call.Timeout(), b.patience, time.Millisecond)
-}
-
-func (b *Breaker) overdueLocked(p *probe) clock.Instant {
-	return p.call.Start().Add(b.patienceLocked(p))
-}
-
-// reviewLocked passes overdue probes that are delivering, and if asked drops the
-// silent ones. It returns when the next of the rest is overdue.
-func (b *Breaker) reviewLocked(now clock.Instant, dropSilent bool) clock.Instant {
-	next := clock.Never
-	for _, p := range slices.Clone(b.probes) {
-		switch due := b.overdueLocked(p); {
-		case now < due:
-			next = min(next, due)
-		case p.call.Delivering(now):
-			b.judgeLocked(p, now, b.gate.Load().timed(p.call, tally{calls: 1}))
-		case dropSilent:
-			p.replacedAfter = b.patienceLocked(p)
-			b.judgeLocked(p, now, tally{})
+// nextTurnLocked reports whether the probes have all the turns, and when one is over. A
+// caller in a hurry may never get an answer, so it doesn't keep out one who allows more.
+func (b *Breaker) nextTurnLocked(now clock.Instant, allowance time.Duration) (next clock.Instant, busy bool) {
+	s := &b.silence
+	if b.outage.silent && !s.latency.known && morePatient(allowance, s.tried) {
+		return 0, false // nothing has shown that it would go unanswered
+	}
+	next, taken := clock.Never, 0
+	for _, p := range b.probes {
+		if now < p.overdue && !morePatient(allowance, p.allowance) {
+			next = min(next, p.overdue)
+			taken++
 		}
 	}
-	return next
+	return next, taken >= max(1, b.settings.Probes-b.passedProbes)
+}
+
+// trialLocked returns how long a stream must deliver to pass as a probe. If streams
+// were failing after their first values, those prove little.
+func (b *Breaker) trialLocked(p *probe) time.Duration {
+	if b.settings.probesEarly() && !b.outage.midStream {
+		return earlySleep
+	}
+	return p.overdue.Sub(p.call.Start())
+}
+
+// reviewLocked passes the probes that have been delivering for long enough.
+func (b *Breaker) reviewLocked(now clock.Instant) {
+	for _, p := range slices.Clone(b.probes) {
+		patience := call.Forever
+		if b.outage.midStream {
+			patience = max(shortestSilence, 4*b.silence.gap.value)
+		}
+		if p.timer != nil && now.Sub(p.call.Start()) >= b.trialLocked(p) && p.call.Delivering(now, patience) {
+			latency, slowCall := p.call.Latency(), b.settings.SlowCall
+			b.judgeProbeLocked(p, result{
+				Evidence: call.Evidence{Finding: call.Answered, Took: latency, Delivered: true, Left: true},
+				end:      now, slow: slowCall > 0 && latency >= slowCall,
+			})
+		}
+	}
 }
 
 // checkOn closes the circuit for a stream that is delivering, though no other call comes.
 func (b *Breaker) checkOn(p *probe) {
-	now := clock.Now()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.reviewLocked(now, false)
-	if due := b.overdueLocked(p); now < due && slices.Contains(b.probes, p) {
-		p.timer.Reset(due.Sub(now))
+	if b.reviewLocked(clock.Now()); slices.Contains(b.probes, p) {
+		p.timer.Reset(max(b.trialLocked(p), earlySleep))
 	}
 }
 
-func (b *Breaker) judge(p *probe, now clock.Instant, t tally) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	// If the dependency works but always takes longer than a probe is given, each
-	// would be replaced before its verdict, for ever. So later ones get more time.
-	if p.generation == b.generation && t.calls > t.errors {
-		b.patience = max(b.patience, 2*p.replacedAfter)
-	}
-	b.judgeLocked(p, now, t)
-}
-
-// judgeLocked takes a probe's result. An empty one only frees its turn.
-func (b *Breaker) judgeLocked(p *probe, now clock.Instant, t tally) {
+// judgeProbeLocked takes a probe's result. One that shows nothing only frees its turn.
+func (b *Breaker) judgeProbeLocked(p *probe, r result) {
 	i := slices.Index(b.probes, p)
 	if i < 0 {
 		return
 	}
+	// A later probe has a better view of the dependency, unless this one has an answer.
+	superseded := r.end >= p.overdue && i < len(b.probes)-1
 	p.dismiss()
 	b.probes = slices.Delete(b.probes, i, i+1)
-	probes := Health{Calls: b.passedProbes + t.calls, Errors: t.errors, Slow: t.slow, Abandoned: t.abandoned, ErrorsInARow: t.errors}
+
+	o, finding := &b.outage, b.findingLocked(r)
+	probes := Health{Calls: b.passedProbes + 1, Errors: 1, ErrorsInARow: 1}
 	switch {
-	case t.errors > 0 || t.slow > 0:
-		b.failedProbes++
-		b.moveLocked(Open, now, ProbeFailed, probes)
-	case t.calls > 0:
+	case finding == call.Answered && !r.slow:
 		if b.passedProbes++; b.passedProbes >= b.settings.Probes {
-			b.moveLocked(Closed, now, ProbeSucceeded, probes)
+			b.closeLocked(r, ProbeSucceeded, Health{Calls: b.passedProbes})
 		}
+		return
+	case superseded:
+		return
+	case finding == call.Failed:
+		o.silent, o.midStream, o.tried = o.silent && r.TimedOut, r.Delivered, 0
+	case finding == call.Unanswered && slices.ContainsFunc(b.probes, func(other *probe) bool { return morePatient(other.allowance, p.allowance) }):
+		return
+	case finding == call.Unanswered:
+		probes.Unanswered, o.tried = 1, r.allowance
+	case finding == call.CrowdedOut && o.silent && b.hasHungCalls():
+		probes.Unanswered, o.tried = 1, 0
+	case !r.slow:
+		return
+	case finding == call.Answered:
+		probes = Health{Calls: b.passedProbes + 1}
+	default:
+		probes = Health{Calls: b.passedProbes, Abandoned: 1}
 	}
+	if r.slow {
+		probes.Slow = 1
+	}
+	b.silence.tried = max(b.silence.tried, r.allowance)
+	o.failedProbes++
+	b.moveLocked(Open, r.end, ProbeFailed, probes)
+}
+
+func (b *Breaker) hasHungCalls() bool {
+	begun, ended := b.monitor.Waits()
+	return begun > ended
+}
+
+// closeLocked closes the circuit on an answer. The dependency may have come back slower,
+// and callers who allow less than it now takes must not open it again.
+func (b *Breaker) closeLocked(r result, reason Reason, cause Health) {
+	if latency := &b.silence.latency; r.Finding == call.Answered {
+		*latency = typical{max(latency.value, r.Took), true}
+	}
+	b.moveLocked(Closed, r.end, reason, cause)
 }
 
 func (b *Breaker) dismissProbesLocked() {

@@ -19,8 +19,11 @@ type Settings struct {
 	Buckets   int
 	LastCalls int
 
-	// If ConsecutiveFailures is set, that many errors in a row also open it.
+	// If ConsecutiveFailures is set, that many errors in a row also open it. If it isn't,
+	// OpenOnRun (default true) opens it on VolumeThreshold errors in a row that span a
+	// second or more, unless ErrorPercent is above 100.
 	ConsecutiveFailures int
+	OpenOnRun           bool
 
 	// If SlowCall is set, it also opens when SlowPercent of the calls (default 50)
 	// take that long to give their first value, and a slow probe reopens it.
@@ -28,9 +31,12 @@ type Settings struct {
 	SlowPercent int
 
 	// SleepWindow (default 5s) is how long it stays open. If MaxSleepWindow is
-	// greater, each failed probe doubles the sleep, up to that.
+	// greater, each failed probe doubles the sleep, up to that. While both have their
+	// defaults, ProbeEarly (default true) ends the sleep once 50 calls have been refused
+	// and 250ms have passed.
 	SleepWindow    time.Duration
 	MaxSleepWindow time.Duration
+	ProbeEarly     bool
 
 	// Probes (default 1) is how many calls a half-open circuit admits. All must succeed.
 	Probes int
@@ -41,12 +47,15 @@ type Settings struct {
 	ForceOpen, ForceClosed, Disabled bool
 }
 
-// Defaults returns Hystrix's settings.
+const defaultSleep = 5 * time.Second
+
+// Defaults returns a command's settings. They are Hystrix's, with OpenOnRun and ProbeEarly.
 func Defaults() Settings {
 	return Settings{
 		VolumeThreshold: 20, ErrorPercent: 50,
 		Window: 10 * time.Second, Buckets: 10,
-		SlowPercent: 50, SleepWindow: 5 * time.Second, Probes: 1,
+		SlowPercent: 50, SleepWindow: defaultSleep, Probes: 1,
+		OpenOnRun: true, ProbeEarly: true,
 	}
 }
 
@@ -77,8 +86,9 @@ func (s Settings) validate() error {
 	return nil
 }
 
-// tripReason says why a circuit in this health should open, or is empty.
-func (s *Settings) tripReason(h Health) Reason {
+// tripReason says why a circuit in this health should open, or is empty. span is the
+// time since the first of the errors in a row.
+func (s *Settings) tripReason(h Health, span time.Duration) Reason {
 	timed := h.Calls + h.Abandoned
 	full := s.LastCalls > 0 && timed >= s.LastCalls // it can hold no more, so that must do
 	switch {
@@ -87,10 +97,16 @@ func (s *Settings) tripReason(h Health) Reason {
 		return TooManyErrors
 	case s.ConsecutiveFailures > 0 && h.ErrorsInARow >= s.ConsecutiveFailures:
 		return TooManyInARow
+	case s.ConsecutiveFailures == 0 && s.OpenOnRun && s.ErrorPercent <= 100 && h.ErrorsInARow >= max(1, s.VolumeThreshold) && span >= time.Second:
+		return TooManyInARow
 	case s.SlowCall > 0 && (full || timed >= s.VolumeThreshold) && h.Slow*100 >= timed*s.SlowPercent:
 		return TooManySlowCalls
 	}
 	return ""
+}
+
+func (s *Settings) probesEarly() bool {
+	return s.ProbeEarly && s.SleepWindow == defaultSleep && s.MaxSleepWindow == 0
 }
 
 // sleep returns how long the circuit stays open after so many failed probes.

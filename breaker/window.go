@@ -1,19 +1,35 @@
 package breaker
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/rxhystrix/hystrix/internal/clock"
 )
 
-// Health is what a breaker knows of recent calls. Bad requests, refusals by the
-// breaker or a rate limit, and most cancelled calls are left out.
+// Health is what a breaker knows of recent calls. Those that showed nothing of the
+// dependency, such as refusals and bad requests, are left out.
 type Health struct {
-	Calls        int // successes and errors in the window
-	Errors       int // failures, timeouts and bulkhead rejections
+	Calls        int // answers and errors in the window
+	Errors       int // failures and timeouts, with the unanswered
+	Unanswered   int // calls that were left, hung or crowded out while nobody got an answer
 	Slow         int // calls that were slow, with the abandoned ones
 	Abandoned    int // calls that were cancelled after they had become slow
-	ErrorsInARow int // errors since the last success, however long ago
+	ErrorsInARow int // errors since the last answer, however long ago
+}
+
+// String gives the counts that aren't zero, as in "12 errors in 20 calls, 5 in a row".
+func (h Health) String() string {
+	text := fmt.Sprintf("%d errors in %d calls", h.Errors, h.Calls)
+	for _, part := range []struct {
+		n    int
+		what string
+	}{{h.ErrorsInARow, "in a row"}, {h.Unanswered, "unanswered"}, {h.Slow, "slow"}} {
+		if part.n > 0 {
+			text += fmt.Sprintf(", %d %s", part.n, part.what)
+		}
+	}
+	return text
 }
 
 // ErrorPercent returns the share of errors, rounded down.
@@ -25,11 +41,12 @@ func (h Health) ErrorPercent() int {
 }
 
 // A tally counts one call, or a bucket of them.
-type tally struct{ calls, errors, slow, abandoned int }
+type tally struct{ calls, errors, unanswered, slow, abandoned int }
 
 func (t *tally) add(u tally, sign int) {
 	t.calls += sign * u.calls
 	t.errors += sign * u.errors
+	t.unanswered += sign * u.unanswered
 	t.slow += sign * u.slow
 	t.abandoned += sign * u.abandoned
 }
@@ -70,6 +87,16 @@ func (w *window) add(now clock.Instant, t tally) {
 	}
 	w.buckets[w.newest].add(t, 1)
 	w.total.add(t, 1)
+}
+
+// addEach adds n calls that are alike.
+func (w *window) addEach(now clock.Instant, n int, t tally) {
+	if w.width == 0 {
+		n = min(n, len(w.buckets))
+	}
+	for range n {
+		w.add(now, t)
+	}
 }
 
 // roll drops the buckets that time has left behind.

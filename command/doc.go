@@ -7,8 +7,8 @@
 //
 // # Settings
 //
-// Each setting has a built-in default, which is overridden, from low to high, by a
-// property under the key "default", an [Option] in code, and a property under the
+// Each setting has a built-in default, which is overridden, from low to high, by the
+// registry's defaults, a property under the key "default", an [Option] in code, and a property under the
 // command's or pool's own key. [Registry.Set] and [Registry.Update] change them
 // while the program runs, from the next call on.
 package command

@@ -8,6 +8,7 @@ type Level uint8
 // The levels.
 const (
 	BuiltIn             = Level(registry.BuiltIn)             // the library's default
+	FromRegistry        = Level(registry.FromRegistry)        // an Option given to NewRegistry
 	FromDefaultProperty = Level(registry.FromDefaultProperty) // a property under the key "default"
 	FromOption          = Level(registry.FromOption)          // an Option, at definition or by Update
 	FromKeyProperty     = Level(registry.FromKeyProperty)     // a property under the key itself
@@ -17,6 +18,8 @@ func (l Level) String() string {
 	switch l {
 	case BuiltIn:
 		return "built-in"
+	case FromRegistry:
+		return "registry default"
 	case FromDefaultProperty:
 		return "default property"
 	case FromOption:

@@ -44,8 +44,9 @@ func (l *Lease) BeginWait() { l.with(func(l *call.Lease) { l.Wait(+1) }) }
 // EndWait ends a wait. The idle timeout of any other starts anew.
 func (l *Lease) EndWait() { l.with(func(l *call.Lease) { l.Wait(-1) }) }
 
-// Progress says that the dependency has shown a sign of life, which starts the idle timeout anew.
-func (l *Lease) Progress() { l.with(func(l *call.Lease) { l.Wait(0) }) }
+// Progress says that the dependency has delivered something. That starts the idle timeout
+// anew, and from then on a caller who leaves counts as answered.
+func (l *Lease) Progress() { l.with(func(l *call.Lease) { l.Progress() }) }
 
 // Err returns what ended the lease before Release could, or nil: an [*Error] for the
 // idle timeout, or else the cause with which the caller's context ended.

@@ -11,8 +11,8 @@ import (
 )
 
 // LogChanges logs each change of a circuit's state from now on, until ctx ends or the
-// subscription is left. An opening is a warning, and the rest are information. A slow
-// log never holds up a call. If log is nil, it uses [slog.Default].
+// subscription is left. An opening is a warning, and the rest are information. Of a run of
+// failed probes only the first is logged. A slow log never holds up a call. If log is nil, it uses [slog.Default].
 func (r *Registry) LogChanges(ctx context.Context, log *slog.Logger) *observable.Subscription {
 	return r.Changes().Subscribe(ctx, observable.Observer[breaker.Change]{
 		OnNext: func(c breaker.Change) {
@@ -23,6 +23,9 @@ func (r *Registry) LogChanges(ctx context.Context, log *slog.Logger) *observable
 }
 
 func logChange(ctx context.Context, log *slog.Logger, c breaker.Change) {
+	if c.Reason == breaker.ProbeDue && c.FailedProbes > 0 || c.Reason == breaker.ProbeFailed && c.FailedProbes > 1 {
+		return
+	}
 	level := slog.LevelInfo
 	if c.To == breaker.Open {
 		level = slog.LevelWarn
@@ -34,6 +37,15 @@ func logChange(ctx context.Context, log *slog.Logger, c breaker.Change) {
 		slog.String("reason", string(c.Reason)),
 		slog.Int("calls", c.Health.Calls),
 		slog.Int("errors", c.Health.Errors),
+	}
+	if c.Reason == breaker.TooManyInARow {
+		attrs = append(attrs, slog.Int("in_a_row", c.Health.ErrorsInARow))
+	}
+	if c.Health.Unanswered > 0 {
+		attrs = append(attrs, slog.Int("unanswered", c.Health.Unanswered))
+	}
+	if c.To == breaker.Closed && c.FailedProbes > 0 {
+		attrs = append(attrs, slog.Int("failed_probes", c.FailedProbes))
 	}
 	if c.Health.Slow > 0 {
 		attrs = append(attrs, slog.Int("slow", c.Health.Slow))

@@ -1,6 +1,28 @@
 package command
 
-import "github.com/rxhystrix/hystrix/internal/fault"
+import (
+	"errors"
+	"slices"
+
+	"github.com/rxhystrix/hystrix/internal/fault"
+)
+
+// Answer marks err as the dependency's own "no", such as "no such user". It is a bad
+// request in all but health, where it counts as good. Answer(nil) is nil.
+func Answer(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fault.Mark{Err: err, BadRequest: true, Answer: true}
+}
+
+// Is returns a predicate, for [AnswerIf] and its like, that accepts the errors which match any of targets.
+func Is(targets ...error) func(error) bool {
+	targets = slices.Clone(targets)
+	return func(err error) bool {
+		return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+	}
+}
 
 // BadRequest marks err as the caller's fault. A function that returns it starts no
 // fallback and no retry, and doesn't count for or against the dependency's health.
@@ -12,8 +34,8 @@ func BadRequest(err error) error {
 	return &fault.Mark{Err: err, BadRequest: true}
 }
 
-// IsBadRequest reports whether err is marked by [BadRequest]. A mark on the error
-// of a fallback doesn't count.
+// IsBadRequest reports whether err is marked by [BadRequest] or [Answer]. A mark on the
+// error of a fallback doesn't count.
 func IsBadRequest(err error) bool { return fault.IsBadRequest(err) }
 
 // Unsent marks err as coming from an attempt that provably had no effect, such as

@@ -78,6 +78,15 @@ func BadRequestIf(is func(error) bool) Option {
 	return option(func(o *registry.Options) { o.BadRequest = is })
 }
 
+// AnswerIf treats the errors that is accepts as if [Answer] had marked them. It is for
+// errors that come from someone else's code, as in AnswerIf(Is(sql.ErrNoRows)).
+func AnswerIf(is func(error) bool) Option {
+	if is == nil {
+		return invalid("AnswerIf", "needs a function", nil)
+	}
+	return option(func(o *registry.Options) { o.Answer = is })
+}
+
 // FallbackEnabled turns the fallback on or off. The default is on.
 func FallbackEnabled(on bool) Option { return set("FallbackEnabled", setting.FallbackEnabled, on) }
 

@@ -20,7 +20,8 @@ func ErrorPercent(percent int) Option {
 	return set("ErrorPercent", setting.ErrorPercent, percent)
 }
 
-// SleepWindow is how long an open circuit waits before it admits a probe. The default is 5 seconds.
+// SleepWindow is how long an open circuit waits before it admits a probe. The default is
+// 5 seconds, or less once 50 calls have been refused and 250 milliseconds have passed.
 func SleepWindow(d time.Duration) Option { return set("SleepWindow", setting.SleepWindow, d) }
 
 // MaxSleepWindow makes each failed probe double the sleep window, up to d. The
@@ -36,7 +37,8 @@ func Probes(n int) Option { return set("Probes", setting.Probes, n) }
 // judges it by the [RollingWindow].
 func LastCalls(n int) Option { return set("LastCalls", setting.LastCalls, n) }
 
-// ConsecutiveFailures also opens the circuit on n errors in a row. The default, zero, is off.
+// ConsecutiveFailures also opens the circuit on n errors in a row; zero is off. The default
+// is as many as [VolumeThreshold], if they span a second or more.
 func ConsecutiveFailures(n int) Option {
 	return set("ConsecutiveFailures", setting.ConsecutiveFailures, n)
 }
@@ -55,3 +57,9 @@ func ForceClosed(on bool) Option { return set("ForceClosed", setting.ForceClosed
 
 // BreakerEnabled turns the breaker on or off. The default is on.
 func BreakerEnabled(on bool) Option { return set("BreakerEnabled", setting.BreakerEnabled, on) }
+
+// Classic gives Hystrix's own numbers as [Defaults]: ten slots, no waiting for one, a
+// sleep window of exactly 5 seconds, and no opening on errors in a row.
+func Classic() Option {
+	return Defaults(MaxConcurrent(10), MaxQueue(0), SleepWindow(5*time.Second), ConsecutiveFailures(0))
+}

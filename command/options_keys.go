@@ -52,6 +52,6 @@ func Template() Option { return option(func(o *registry.Options) { o.Template = 
 
 // Instance says that the command stands for one instance of a service, and is called
 // with the context of that service's function. It is for balancers. The instance then
-// shares the service's [BadRequestIf]. It has timed out if it used up a quarter of the
-// service's timeout when that or the caller's deadline ran out, or if a later hedge beat it.
+// shares the service's timeouts, [AnswerIf] and [BadRequestIf], and has timed out too if a
+// later hedge beats it.
 func Instance() Option { return option(func(o *registry.Options) { o.Instance = true }) }

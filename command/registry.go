@@ -1,6 +1,8 @@
 package command
 
 import (
+	"fmt"
+
 	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/internal/registry"
 	"github.com/rxhystrix/hystrix/scheduler"
@@ -11,8 +13,16 @@ import (
 // and needs no closing. Under testing/synctest it belongs to one bubble.
 type Registry registry.Registry
 
-// NewRegistry returns an empty registry.
-func NewRegistry() *Registry { return (*Registry)(registry.New()) }
+// NewRegistry returns an empty registry. The defaults hold for all its commands, pools
+// and collapsers, an adapter's too, unless an option or a property says otherwise. It
+// panics if one is invalid.
+func NewRegistry(defaults ...Option) *Registry {
+	r, err := registry.NewWith(registry.Collect(defaults))
+	if err != nil {
+		panic(fmt.Sprintf("hystrix: NewRegistry: %v", err))
+	}
+	return (*Registry)(r)
+}
 
 func (r *Registry) core() *registry.Registry { return (*registry.Registry)(r) }
 

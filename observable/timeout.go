@@ -35,5 +35,5 @@ func timeout(d time.Duration, options []TimeoutOption) call.Protection {
 	if d <= 0 || idle <= 0 {
 		panic(fmt.Sprintf("observable: Timeout and Idle must be positive, got %v and %v", d, idle))
 	}
-	return call.NewLimits(d, idle).Protection()
+	return call.NewLimits(d, idle, len(options) > 0).Protection()
 }

@@ -97,12 +97,10 @@ func (s *clientStream) change(edit func()) {
 	defer s.mu.Unlock()
 	edit()
 	was := s.waiting
-	switch s.waiting = s.stalledLocked(); {
-	case s.waiting && was:
-		s.lease.Progress()
-	case s.waiting:
+	if s.waiting = s.stalledLocked(); s.waiting {
 		s.lease.BeginWait()
-	case was:
+	}
+	if was {
 		s.lease.EndWait()
 	}
 }
@@ -178,6 +176,9 @@ func (s *clientStream) CloseSend() error {
 func (s *clientStream) RecvMsg(m any) error {
 	defer s.during(&s.receiving)()
 	err := s.ClientStream.RecvMsg(m)
+	if err == nil {
+		s.lease.Progress()
+	}
 	if err != nil || !s.desc.ServerStreams {
 		err = s.finish(err, verdictOn(err))
 	}

@@ -75,6 +75,9 @@ func (b *body) Read(p []byte) (int, error) {
 		b.lease.BeginWait()
 	}
 	n, err := b.attempt.response.Body.Read(p)
+	if n > 0 {
+		b.lease.Progress()
+	}
 	if b.timed {
 		b.lease.EndWait()
 	}

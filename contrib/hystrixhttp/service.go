@@ -154,7 +154,7 @@ func statusError(resp *http.Response) error {
 	if isFailure(resp.StatusCode) {
 		return status
 	}
-	return command.BadRequest(status)
+	return command.Answer(status)
 }
 
 // send watches for redirects, since a failure to connect after one doesn't mean

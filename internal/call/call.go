@@ -32,10 +32,13 @@ type Call struct {
 	result    Value // of a single link
 	*detail         // to change it, use detailLocked
 	began     bool  // the function has started
-	sending   bool  // the subscriber has a value, so the clock is stopped
+	sending   bool  // the subscriber has a value, or the function waits on its caller, so the clock is stopped
 	satisfied bool  // the subscriber has had enough
 	timedOut  bool
 	left      bool // the caller's context ended first
+	overdue   bool // by its deadline
+	answered  bool // the dependency did, though the outcome is no success
+	queued    bool // for a slot, while the timeout ran
 	plain     bool // it had no detail when it was settled
 	leased    bool // the caller has the result, and its lease will give the outcome
 
@@ -59,7 +62,10 @@ type detail struct {
 	sent, fallbackSent int
 	ownRetries         int // made by this record's link, and not by one that it encloses
 	retries, hedges    int
-	keys               int // in a collapser's batch
+	instances          int           // that its attempts have called
+	pauses             int           // waits on the caller, in progress
+	gap                time.Duration // the longest wait for a later value
+	keys               int           // in a collapser's batch
 	firstValue         clock.Instant
 	resumed            clock.Instant // when the subscriber was done with the last value
 	quietUntil         clock.Instant // no hedge starts before this
@@ -104,7 +110,16 @@ func (c *Call) Init(ctx context.Context, link *Link) {
 	c.Context, c.link, c.detail = ctx, link, &noDetail
 	c.start, c.deadline = clock.Now(), clock.Never
 	if link.command != nil && link.command.Instance {
-		c.relate().service = recordIn(ctx)
+		c.serve(recordIn(ctx))
+	}
+}
+
+func (c *Call) serve(service *Call) {
+	if c.relate().service = service; service != nil {
+		root := service.Root()
+		root.mu.Lock()
+		defer root.mu.Unlock()
+		root.detailLocked().instances++
 	}
 }
 
@@ -119,7 +134,7 @@ func (c *Call) Waited() {
 	now := clock.Now()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.detailLocked().waited = now.Sub(c.start)
+	c.detailLocked().waited, c.queued = now.Sub(c.start), c.deadline != clock.Never
 }
 
 // readyLocked returns when the call last stopped waiting for its turn.

@@ -12,17 +12,18 @@ import (
 // A Command is what a command adds to its protections.
 type Command struct {
 	Name     string
-	Single   bool // it has one result, so values aren't counted
-	Instance bool // it stands for one instance of the service whose command calls it
+	Single   bool    // it has one result, so values aren't counted
+	Instance bool    // it stands for one instance of the service whose command calls it
+	Limits   *Limits // nil if timeouts are off
 	Alarm    *Alarm
 	Running  Gauge
 	// NewError makes a *command.Error, which this package can't name.
 	NewError func(fault.Failure) error
 
 	// The user's functions. Any may be nil.
-	BadRequest func(error) bool
-	Repeatable func(frame any) bool
-	Discard    func(Value)
+	Answer, BadRequest func(error) bool
+	Repeatable         func(frame any) bool
+	Discard            func(Value)
 }
 
 // A Gauge counts the functions that are running.
@@ -42,18 +43,22 @@ func (c *Call) Name() string {
 // countsValues reports whether the call's events and errors tell of its values.
 func (c *Call) countsValues() bool { return c.link.command == nil || !c.link.command.Single }
 
-// IsBadRequest reports whether err is the caller's fault.
-func (c *Call) IsBadRequest(err error) (yes bool) {
-	if fault.IsBadRequest(err) {
-		return true
+// IsBadRequest reports whether err goes straight to the caller: it is the caller's fault, or an answer.
+func (c *Call) IsBadRequest(err error) bool {
+	return fault.IsBadRequest(err) || c.isAnswer(err) || c.accepts(err, func(command *Command) func(error) bool { return command.BadRequest })
+}
+
+func (c *Call) isAnswer(err error) bool {
+	return fault.IsAnswer(err) || c.accepts(err, func(command *Command) func(error) bool { return command.Answer })
+}
+
+// accepts asks one of the command's predicates, and for an instance its service's too.
+func (c *Call) accepts(err error, predicate func(*Command) func(error) bool) (yes bool) {
+	if command := c.link.command; command != nil && predicate(command) != nil && err != ErrUnwound { //nolint:errorlint // never wrapped
+		c.shielded(func() { yes = predicate(command)(err) })
 	}
-	if command := c.link.command; command != nil && command.BadRequest != nil && err != ErrUnwound { //nolint:errorlint // never wrapped
-		c.shielded(func() { yes = command.BadRequest(err) })
-	}
-	if service := c.top().relatives().service; !yes && service != nil {
-		return service.IsBadRequest(err)
-	}
-	return yes
+	service := c.top().relatives().service
+	return yes || service != nil && service.accepts(err, predicate)
 }
 
 // Repeatable reports whether the function may run more than once.

@@ -19,14 +19,20 @@ type runContext Call
 func (r *runContext) Deadline() (time.Time, bool) {
 	c := (*Call)(r)
 	theirs, ok := c.Deadline()
-	if c.isHedgeAttempt() || !c.link.single || c.deadline == clock.Never || ok && clock.At(theirs) <= c.deadline {
+	if c.isHedgeAttempt() || !c.link.single {
+		return theirs, ok
+	}
+	c.mu.Lock()
+	ours := c.deadline
+	c.mu.Unlock()
+	if ours == clock.Never || ok && clock.At(theirs) <= ours {
 		return theirs, ok
 	}
 	w := c.watched(false)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if w.extraLocked().deadline.IsZero() {
-		w.extra.deadline = c.deadline.Time()
+		w.extra.deadline = ours.Time()
 	}
 	return w.extra.deadline, true
 }

@@ -61,6 +61,9 @@ func (c *Call) pause() bool {
 		if c.countsValues() {
 			c.Note(event.Emit)
 		}
+		c.link.monitor.answer(now)
+	} else {
+		c.gap = max(c.gap, now.Sub(c.resumed))
 	}
 	c.sent++
 	c.sending = true
@@ -106,11 +109,4 @@ func (c *Call) NoteFallbackValue() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.detailLocked().fallbackSent++
-}
-
-// Delivering reports whether the function has sent a value and is not overdue with the next.
-func (c *Call) Delivering(now clock.Instant) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.leased || c.sent > 0 && c.end == 0 && !c.expiredLocked(now)
 }

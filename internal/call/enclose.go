@@ -1,6 +1,7 @@
 package call
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/rxhystrix/hystrix/internal/clock"
@@ -12,10 +13,16 @@ import (
 // enclosed is what a call has learnt from the links beneath its function. Their
 // errors reach it through operators that know nothing of outcomes.
 type enclosed struct {
-	begun       bool
-	limits      *Limits
-	keptWaiting bool                  // one blamed the dependency for its caller's deadline
-	refusals    map[event.Event]error // the latest error of each way in which a protection stepped in
+	begun    bool
+	last     *Evidence             // of the latest that timed out or was left
+	refusals map[event.Event]error // the latest error of each way in which a protection stepped in
+}
+
+func (e *enclosed) evidence() *Evidence {
+	if e == nil {
+		return nil
+	}
+	return e.last
 }
 
 type recordKey struct{}
@@ -52,6 +59,7 @@ func (l *Link) newCall(ctx context.Context) *Call {
 		c.commandTop, c.holder = top, top.lease()
 		c.Frame, c.Inline = top.Frame, top.Inline && !l.encloses
 		all.link.command, all.link.alarm = command, command.Alarm
+		all.link.monitor = cmp.Or(l.monitor, outer.link.monitor)
 	}
 	return c
 }
@@ -74,36 +82,39 @@ func (c *Call) enclosedLocked() *enclosed {
 // tellBegun tells the enclosing calls that the dependency's work began at ready, so
 // that the wait for it doesn't pass for latency.
 func (c *Call) tellBegun(ready clock.Instant) {
-	limits := c.link.limits
 	for outer := c.relatives().enclosing; outer != nil; outer = outer.relatives().enclosing {
 		outer.mu.Lock()
-		if inner := outer.enclosedLocked(); !inner.begun && outer.end == 0 {
-			inner.begun, inner.limits, outer.began = true, limits, true
+		inner := outer.enclosedLocked()
+		if inner.last = nil; !inner.begun && outer.end == 0 {
+			inner.begun, outer.began = true, true
 			if outer.link.limits == nil && outer.sent == 0 {
 				outer.waited = ready.Sub(outer.start)
 			}
 		}
 		outer.mu.Unlock()
-		if outer.link.limits != nil {
-			limits = outer.link.limits
-		}
 	}
 }
 
-// tellOutcome tells the enclosing call, if any, that a protection has stepped in.
-func (c *Call) tellOutcome(e event.Event, cause error, left bool) {
+// tellOutcome tells the enclosing call, if any, that a protection has stepped in or the caller has left.
+func (c *Call) tellOutcome(e event.Event, cause error) {
 	outer := c.relatives().enclosing
-	if outer == nil || e != event.Timeout && !event.Refusals.Has(e) {
+	if outer == nil || e != event.Timeout && e != event.Cancelled && !event.Refusals.Has(e) {
 		return
 	}
+	evidence := c.Evidence()
 	outer.mu.Lock()
 	defer outer.mu.Unlock()
 	inner := outer.enclosedLocked()
+	if !event.Refusals.Has(e) {
+		inner.last = &evidence
+	}
+	if e == event.Cancelled {
+		return
+	}
 	if inner.refusals == nil {
 		inner.refusals = map[event.Event]error{}
 	}
 	inner.refusals[e] = cause
-	inner.keptWaiting = inner.keptWaiting || left
 }
 
 // enclosedEvent returns the event of the enclosed protection whose error err is.

@@ -21,7 +21,11 @@ func ValueFunction(run ValueFunc) *Link {
 		}
 		running := c.link.command.Running
 		running.Enter(c.top().start)
-		defer running.Exit()
+		c.link.monitor.begin()
+		defer func() {
+			c.link.monitor.end()
+			running.Exit()
+		}()
 		return c.runValue(run, first && c.top() == c, next)
 	}}
 }
@@ -35,7 +39,7 @@ func StreamFunction(run func(ctx context.Context, frame any, next func(Value) bo
 		running := c.link.command.Running
 		running.Enter(c.top().start)
 		defer running.Exit()
-		return c.runStream(func(ctx context.Context, next func(Value) bool) error { return run(ctx, c.Frame, next) }, next)
+		return c.runStream(func(ctx context.Context, next func(Value) bool) error { return run(ctx, c.Frame, next) }, c.link.monitor, next)
 	}}
 }
 
@@ -58,8 +62,15 @@ func (c *Call) begin() (open, first bool) {
 	return open, first
 }
 
-func (c *Call) runStream(src stream.Func[Value], next func(Value) bool) error {
-	_, err := stream.Guard(c.Run(), src, func(v Value) bool { return c.Deliver(next, v) })
+// runStream tells m, which may be nil, of the wait for the first value.
+func (c *Call) runStream(src stream.Func[Value], m *Monitor, next func(Value) bool) error {
+	m.begin()
+	defer func() { m.end() }()
+	_, err := stream.Guard(c.Run(), src, func(v Value) bool {
+		m.end()
+		m = nil
+		return c.Deliver(next, v)
+	})
 	c.LogPanic(err)
 	return err
 }

@@ -15,7 +15,12 @@ const (
 
 // Wait adds delta to the number of the holder's waits on the dependency. The idle
 // timeout runs while there are any, and each change starts it anew.
-func (l *Lease) Wait(delta int) {
+func (l *Lease) Wait(delta int) { l.change(delta, false) }
+
+// Progress notes that the dependency has delivered something.
+func (l *Lease) Progress() { l.change(0, true) }
+
+func (l *Lease) change(delta int, progress bool) {
 	now := clock.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -23,10 +28,27 @@ func (l *Lease) Wait(delta int) {
 	if l.ended || l.overdueLocked(now) || now >= l.deadline {
 		return
 	}
+	switch waited := now.Sub(l.since); {
+	case l.waits == 0:
+	case l.delivered:
+		l.gap = max(l.gap, waited)
+	default:
+		l.first = max(l.first, waited)
+	}
+	if progress && !l.delivered {
+		l.delivered = true
+		l.call.link.monitor.answer(now)
+	}
 	l.waits, l.since = max(0, l.waits+delta), now
 	if l.waits > 0 {
 		l.call.link.alarm.ringBy(&l.appointment, now.Add(l.idle()))
 	}
+}
+
+func (l *Lease) endedByTimeout() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.timedOut
 }
 
 func (l *Lease) overdueLocked(now clock.Instant) bool {
@@ -34,13 +56,14 @@ func (l *Lease) overdueLocked(now clock.Instant) bool {
 }
 
 // currentWait is [Call.currentWait] for a lease, if the caller has it.
-func (l *Lease) currentWait() (since clock.Instant, limit time.Duration, open bool) {
+func (l *Lease) currentWait() (w wait, open bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	w = wait{delivered: l.delivered, first: l.first, gap: l.gap, quiet: l.limits.isQuiet()}
 	if l.waits > 0 {
-		since = l.since
+		w.since = l.since
 	}
-	return since, l.idle(), l.opened != 0
+	return w, l.opened != 0
 }
 
 func (l *Lease) armLocked(now clock.Instant) {

@@ -31,16 +31,19 @@ type Lease struct {
 
 	mu sync.Mutex
 	appointment
-	contexts  []*heldContext
-	slots     []Bulkhead
-	unfollow  func() bool
-	waits     int           // on the dependency, in progress
-	since     clock.Instant // their last sign of progress
-	opened    clock.Instant // zero until the caller has the lease
-	forfeited bool          // the call went wrong before that
-	settled   bool
-	ended     bool
-	err       error // why it ended, unless by Release
+	contexts   []*heldContext
+	slots      []Bulkhead
+	unfollow   func() bool
+	waits      int           // on the dependency, in progress
+	since      clock.Instant // their last sign of progress
+	delivered  bool          // there has been such a sign
+	first, gap time.Duration // the longest wait before it, and since
+	timedOut   bool
+	opened     clock.Instant // zero until the caller has the lease
+	forfeited  bool          // the call went wrong before that
+	settled    bool
+	ended      bool
+	err        error // why it ended, unless by Release
 
 	// Room for the usual call, to save allocations.
 	thenRoom    [2]func(error)
@@ -182,7 +185,7 @@ func (l *Lease) Settle(err error) {
 	l.mu.Unlock()
 	if first {
 		now := clock.Now()
-		l.record(now, l.call.weigh(l.call.departure(now, err != nil)), err, nil)
+		l.record(now, l.call.departure(now, err != nil), err, nil)
 	}
 	l.recorded.Wait()
 }
@@ -196,7 +199,7 @@ func (l *Lease) end(err, reason error) {
 	c, now := l.call, clock.Now()
 	var gone departure
 	if reason == nil {
-		gone = c.weigh(c.departure(now, err != nil))
+		gone = c.departure(now, err != nil)
 	}
 	how := l.endingFor(gone, reason)
 
@@ -206,7 +209,7 @@ func (l *Lease) end(err, reason error) {
 		return
 	}
 	first, unfollow := !l.settled, l.unfollow
-	l.settled, l.ended = true, true
+	l.settled, l.ended, l.timedOut = true, true, reason != nil && reason != ErrDropped //nolint:errorlint // never wrapped
 	if gone.err != nil || reason != nil {
 		l.err = how.cause
 	}
@@ -245,7 +248,7 @@ func (l *Lease) endingFor(gone departure, reason error) ending {
 func (l *Lease) record(now clock.Instant, gone departure, err, reason error) {
 	defer l.recorded.Done()
 	l.releaseSlots()
-	c, e, left := l.call, event.Success, false
+	c, e, left, answered := l.call, event.Success, false, false
 	switch {
 	case reason == ErrDropped: //nolint:errorlint // never wrapped
 		e, err, left = event.Cancelled, reason, true
@@ -255,10 +258,11 @@ func (l *Lease) record(now clock.Instant, gone departure, err, reason error) {
 		e, err = gone.verdict(true)
 		left = e != event.Success
 	case err != nil:
-		e = c.classify(err)
+		e, answered = c.classify(err)
 	}
 	c.mu.Lock()
 	c.end, c.cause, c.left, c.leased = now, err, left, false
+	c.answered, c.overdue = answered, gone.overdue
 	c.Note(e)
 	c.mu.Unlock()
 	if left && gone.err != nil {

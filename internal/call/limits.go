@@ -16,13 +16,14 @@ const Forever time.Duration = math.MaxInt64
 type Limits struct {
 	first, idle       time.Duration
 	firstErr, idleErr error
+	quiet             bool // the user has turned the idle timeout off, so any pause is normal
 }
 
-// NewLimits returns limits to be shared by many calls.
-func NewLimits(first, idle time.Duration) *Limits {
+// NewLimits returns limits to be shared by many calls. idleSet says that the user chose idle.
+func NewLimits(first, idle time.Duration, idleSet bool) *Limits {
 	kinds := []error{fault.ErrTimeout}
 	return &Limits{
-		first: first, idle: idle,
+		first: first, idle: idle, quiet: idleSet && idle == Forever,
 		firstErr: &fault.Limit{Kinds: kinds, Option: "command.Timeout", Text: fmt.Sprintf("timed out after %v", first)},
 		idleErr:  &fault.Limit{Kinds: kinds, Option: "command.IdleTimeout", Text: fmt.Sprintf("timed out after %v without another value", idle)},
 	}
@@ -36,16 +37,20 @@ func (l *Limits) Protection() Protection {
 	}}
 }
 
-// Timeout returns the limit on the wait for the first value, or zero if there is none.
+func (l *Limits) isQuiet() bool { return l != nil && l.quiet }
+
+// Timeout returns the limit on the wait for the first value, which may be Forever.
+// An instance has its service's.
 func (c *Call) Timeout() time.Duration {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	limits := c.link.limits
-	if limits == nil && c.enclosed != nil {
-		limits = c.enclosed.limits
+	if service := c.relatives().service; service != nil {
+		return service.Root().Timeout()
 	}
-	if limits == nil || limits.first == Forever {
-		return 0
+	limits := c.link.limits
+	if command := c.link.command; limits == nil && command != nil {
+		limits = command.Limits
+	}
+	if limits == nil {
+		return Forever
 	}
 	return limits.first
 }

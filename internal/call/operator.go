@@ -32,6 +32,7 @@ type Protection struct {
 
 	Limits   *Limits     // of a timeout
 	Bulkhead Bulkhead    // of an isolation, where hedges get their slots
+	Monitor  *Monitor    // of a breaker
 	Discard  func(Value) // is given the values that nobody will get
 }
 
@@ -44,6 +45,7 @@ type Link struct {
 	encloses  bool // its function is any stream, which may have protections of its own
 	limits    *Limits
 	bulkhead  Bulkhead
+	monitor   *Monitor
 	discard   func(Value)
 
 	command *Command // nil outside a command
@@ -81,6 +83,9 @@ func protect(inner *Link, p Protection) *Link {
 	if p.Bulkhead != nil {
 		link.bulkhead = p.Bulkhead
 	}
+	if p.Monitor != nil {
+		link.monitor = p.Monitor
+	}
 	if p.Discard != nil {
 		link.discard = p.Discard
 	}
@@ -90,12 +95,13 @@ func protect(inner *Link, p Protection) *Link {
 func enclose(src stream.Func[Value]) *Link {
 	return &Link{outermost: function, encloses: true, run: func(c *Call, _ *Link, next func(Value) bool) error {
 		// In a command, only the command's own function counts as the dependency's work.
-		if c.link.command == nil {
-			if open, _ := c.begin(); !open {
-				return errOver
-			}
+		if c.link.command != nil {
+			return c.runStream(src, nil, next)
 		}
-		return c.runStream(src, next)
+		if open, _ := c.begin(); !open {
+			return errOver
+		}
+		return c.runStream(src, c.link.monitor, next)
 	}}
 }
 
@@ -107,7 +113,7 @@ func Through(inner *Link, operators func(frame any, inner *Link) *Link) *Link {
 			owned := *inner
 			owned.owner = c
 			return operators(c.Frame, &owned).subscribe(ctx, next)
-		}, next)
+		}, nil, next)
 	}}
 }
 

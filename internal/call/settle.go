@@ -16,7 +16,7 @@ func (c *Call) Refuse(e event.Event, err error) error {
 	rest := c.closeWatchLocked(ending{})
 	c.mu.Unlock()
 	rest.run()
-	c.tellOutcome(e, err, false)
+	c.tellOutcome(e, err)
 	return err
 }
 
@@ -66,17 +66,20 @@ func (c *Call) recordLocked(now clock.Instant, e event.Event, cause error) {
 }
 
 func (c *Call) judge(now clock.Instant, err error) error {
-	gone, kind := c.weigh(c.departure(now, err != nil)), event.Success
+	gone, kind, answered := c.departure(now, err != nil), event.Success, false
 	var theirs ending
 	if gone.err != nil {
 		theirs = c.leaving(c.Err() != nil)
 	} else if err != nil && c.runningAt(now) {
-		kind = c.classify(err)
+		kind, answered = c.classify(err)
 	}
 
 	c.mu.Lock()
 	e, cause := c.judgeLocked(now, gone, err, kind)
 	c.recordLocked(now, e, cause)
+	// A value that its caller didn't wait for is an answer all the same, if it came in time.
+	c.answered = answered && e == kind || e == event.Cancelled && c.result != nil && !c.expiredLocked(now)
+	c.overdue = gone.overdue
 	var late Value
 	if e != event.Success {
 		late, c.result = c.result, nil
@@ -85,7 +88,7 @@ func (c *Call) judge(now clock.Instant, err error) error {
 	c.mu.Unlock()
 
 	rest.run()
-	c.tellOutcome(e, cause, left)
+	c.tellOutcome(e, cause)
 	if late != nil {
 		c.Discard(late)
 	}
@@ -98,17 +101,19 @@ func (c *Call) judge(now clock.Instant, err error) error {
 	return cause
 }
 
-// classify returns the event that an error of the function stands for.
-func (c *Call) classify(err error) event.Event {
+// classify returns the event that an error of the function stands for, and whether it is an answer.
+func (c *Call) classify(err error) (_ event.Event, answered bool) {
 	switch e, enclosed := c.enclosedEvent(err); {
 	case enclosed:
-		return e
+		return e, false
 	case fault.IsRejection(err):
-		return event.Rejected
+		return event.Rejected, false
+	case c.isAnswer(err):
+		return event.BadRequest, true
 	case c.IsBadRequest(err):
-		return event.BadRequest
+		return event.BadRequest, false
 	}
-	return event.Failure
+	return event.Failure, false
 }
 
 // judgeLocked is given the kind of err, which holds unless something came first.

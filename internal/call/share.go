@@ -25,7 +25,7 @@ const (
 // while the run goes on for the others.
 func (c *Call) Part(run *Call, how int, gotValue bool) {
 	now := clock.Now()
-	gone := run.weigh(c.departure(now, false))
+	gone := c.departure(now, false)
 	gone.enough = gone.enough || how == Satisfied
 
 	c.mu.Lock()

@@ -61,13 +61,13 @@ func (p *plan) compose(o values, predicates registry.Predicates) values {
 func (ch *Chain) newPlan(state *registry.Command, defined registry.Predicates) *plan {
 	p, f := &plan{Version: state.Current(), chain: ch, state: state}, &ch.functions
 	if setting.TimeoutEnabled.In(p.Values) {
-		p.limits = call.NewLimits(setting.Timeout.In(p.Values), setting.IdleTimeout.In(p.Values))
+		p.limits = call.NewLimits(setting.Timeout.In(p.Values), setting.IdleTimeout.In(p.Values), p.IdleSet)
 	}
-	predicates := defined.With(p.Updated)
+	predicates := ch.registry.Predicates().With(defined).With(p.Updated)
 	p.link = call.LinkOf(p.compose(call.Stream[values](f.Run), predicates)).In(&call.Command{
 		Name: state.Name(), Single: f.Run.Single(), Instance: ch.options.Instance,
-		Alarm: state.Alarm, Running: p.Meter, NewError: newError,
-		BadRequest: predicates.BadRequest, Repeatable: f.Repeatable, Discard: f.Discard,
+		Limits: p.limits, Alarm: state.Alarm, Running: p.Meter, NewError: newError,
+		Answer: predicates.Answer, BadRequest: predicates.BadRequest, Repeatable: f.Repeatable, Discard: f.Discard,
 	})
 	return p
 }

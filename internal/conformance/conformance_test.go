@@ -97,7 +97,7 @@ func replayScenario(t *testing.T, s scenario, javaDefaults bool) scenarioResult 
 		time.Sleep(replayPatience) // for scripts that block
 	}()
 	r := &replayer{
-		T: t, scenario: s, javaDefaults: javaDefaults, reg: command.NewRegistry(), root: root,
+		T: t, scenario: s, javaDefaults: javaDefaults, reg: command.NewRegistry(command.Classic()), root: root,
 		scopes: map[string]context.Context{"": root}, commands: map[string]*replayCommand{},
 		collapsers: map[string]*replayCollapser{}, calls: map[string][]*replayCall{},
 		watchers: map[string][]*replayWatcher{}, checks: map[string]scenarioOutcome{}, runs: map[string]int{},

@@ -48,6 +48,7 @@ type Failure struct {
 type Mark struct {
 	Err        error
 	BadRequest bool
+	Answer     bool
 	Unsent     bool
 	Rejection  bool
 }
@@ -66,6 +67,9 @@ type verdict interface{ Outcome() event.Outcome }
 
 // IsBadRequest reports whether err is marked as the caller's fault.
 func IsBadRequest(err error) bool { return marked(err, func(m *Mark) bool { return m.BadRequest }) }
+
+// IsAnswer reports whether err is marked as the dependency's own reply.
+func IsAnswer(err error) bool { return marked(err, func(m *Mark) bool { return m.Answer }) }
 
 // IsUnsent reports whether err is marked as from a request that had no effect.
 func IsUnsent(err error) bool { return marked(err, func(m *Mark) bool { return m.Unsent }) }

@@ -59,6 +59,9 @@ func (c *code) conflict(o *Options) error {
 
 // With returns p, overridden by whichever predicates other has.
 func (p Predicates) With(other Predicates) Predicates {
+	if other.Answer != nil {
+		p.Answer = other.Answer
+	}
 	if other.BadRequest != nil {
 		p.BadRequest = other.BadRequest
 	}

@@ -100,7 +100,7 @@ func (r *Registry) refreshCollapserLocked(s *Collapser) {
 		Window:   setting.BatchWindow.In(values),
 		MaxBatch: setting.MaxBatch.In(values),
 		Cached:   setting.CollapserCacheEnabled.In(values),
-		Global:   cmp.Or(s.code.get(AcrossRequests).value, s.code.defaults[AcrossRequests].value) == true,
+		Global:   cmp.Or(s.code.get(AcrossRequests).value, r.properties.base[AcrossRequests].value, s.code.defaults[AcrossRequests].value) == true,
 	})
 }
 
@@ -137,7 +137,7 @@ func adaptForCollapser(o *Options) {
 	o.only(what, setting.Collapser)
 	for option, given := range map[string]bool{
 		"Group": o.Group != "", "Pool": o.Pool != "", "BadRequestIf": o.BadRequest != nil, "RetryIf": o.Retry != nil,
-		"Template": o.Template, "Instance": o.Instance,
+		"AnswerIf": o.Answer != nil, "Template": o.Template, "Instance": o.Instance,
 	} {
 		if given {
 			o.Refuse(option, "is not an option of "+what)

@@ -207,6 +207,8 @@ func breakerSettings(v setting.Values) breaker.Settings {
 		SlowPercent:         setting.SlowPercent.In(v),
 		SleepWindow:         setting.SleepWindow.In(v),
 		MaxSleepWindow:      setting.MaxSleepWindow.In(v),
+		OpenOnRun:           v[setting.ConsecutiveFailures.Setting] == nil,
+		ProbeEarly:          v[setting.SleepWindow.Setting] == nil,
 		Probes:              setting.Probes.In(v),
 		ForceOpen:           setting.ForceOpen.In(v),
 		ForceClosed:         setting.ForceClosed.In(v),

@@ -14,6 +14,7 @@ type Level uint8
 // The levels, from low to high.
 const (
 	BuiltIn Level = iota
+	FromRegistry
 	FromDefaultProperty
 	FromOption
 	FromKeyProperty

@@ -39,7 +39,7 @@ type choice struct {
 }
 
 // Predicates belong to a definition and not to its name, since functions can't be compared.
-type Predicates struct{ BadRequest, Retry func(error) bool }
+type Predicates struct{ Answer, BadRequest, Retry func(error) bool }
 
 // Collect applies a list of options.
 func Collect[O AnyOption](list []O) *Options {

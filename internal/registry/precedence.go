@@ -13,6 +13,8 @@ type assignments map[setting.Property]any
 type properties struct {
 	loaded []loadedSource // from low to high
 	set    assignments
+	// base is what code has given the whole registry, beneath every property.
+	base map[*setting.Setting]choice
 }
 
 type loadedSource struct {
@@ -77,6 +79,9 @@ func (p *properties) resolve(s *setting.Setting, layers []layer) (any, Origin) {
 	}
 	if value, source := p.lookup(setting.Property{Setting: s, Key: setting.DefaultKey}); value != nil {
 		return value, Origin{FromDefaultProperty, source}
+	}
+	if base := p.base[s]; base.value != nil {
+		return base.value, Origin{FromRegistry, base.option}
 	}
 	return builtIn, Origin{Level: BuiltIn}
 }

@@ -4,6 +4,7 @@ package registry
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,9 +18,10 @@ import (
 
 // A Registry is command.Registry.
 type Registry struct {
-	CallFeed feed.Feed[metrics.Call]
-	Board    breaker.Board
-	hooks    atomic.Pointer[[]Hook]
+	CallFeed   feed.Feed[metrics.Call]
+	Board      breaker.Board
+	hooks      atomic.Pointer[[]Hook]
+	predicates Predicates // for the commands that have none of their own
 
 	mu         sync.Mutex
 	properties properties
@@ -40,6 +42,21 @@ func New() *Registry {
 		draining:   map[string]*scheduler.Pool{},
 	}
 }
+
+// NewWith returns an empty registry whose defaults are o.
+func NewWith(o *Options) (*Registry, error) {
+	if o.Group != "" || o.Pool != "" || o.Template || o.Instance {
+		o.Refuse("Group, Pool, Template or Instance", "belongs to one definition")
+	}
+	r := New()
+	r.predicates, r.properties.base = o.Predicates, map[*setting.Setting]choice{}
+	maps.Copy(r.properties.base, o.defaults)
+	maps.Copy(r.properties.base, o.values)
+	return r, o.err
+}
+
+// Predicates returns those that the registry was given.
+func (r *Registry) Predicates() Predicates { return r.predicates }
 
 // Breaker is command.Registry.Breaker.
 func (r *Registry) Breaker(name string) *breaker.Breaker {

@@ -1,0 +1,188 @@
+package breaker
+
+import (
+	"time"
+
+	"github.com/rxhystrix/hystrix/internal/call"
+	"github.com/rxhystrix/hystrix/internal/clock"
+	"github.com/rxhystrix/hystrix/internal/event"
+)
+
+// This file turns a call's evidence into health, for every command and adapter.
+
+// A result is a settled call, as the breaker needs it.
+type result struct {
+	call.Evidence
+	end       clock.Instant
+	allowance time.Duration
+	slow      bool
+}
+
+func (b *Breaker) record(c *call.Call, g *gate, p *probe) {
+	if c.Leased() {
+		c.AfterLease(func(error) { b.record(c, g, p) })
+		return
+	}
+	c.Unwind()
+	if p == nil && g.slowCall == 0 && c.Plain() && c.Events() == 1<<event.Success && b.countClean(g.generation, c) {
+		return
+	}
+	r := result{Evidence: c.Evidence(), end: c.End(), slow: g.slowCall > 0 && c.Latency() >= g.slowCall}
+	if r.Finding != call.Answered {
+		r.allowance = c.Allowance()
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case p != nil:
+		b.judgeProbeLocked(p, r)
+	case g.generation == b.generation && b.state == Closed:
+		b.countLocked(r)
+	}
+	// A circuit that opened for want of answers has no more reason to stay so.
+	if r.Finding == call.Answered && !r.slow && b.state != Closed && b.outage.silent && p == nil {
+		b.closeLocked(r, LateAnswer, Health{Calls: 1})
+	}
+}
+
+// countClean is record's fast path: a success in a window with nothing against it,
+// which cannot open the circuit. It reports whether this was that case.
+func (b *Breaker) countClean(generation uint64, c *call.Call) bool {
+	now := c.End()
+	b.mu.Lock()
+	w := &b.window
+	clean := generation == b.generation && b.state == Closed && b.settings.ErrorPercent > 0 &&
+		w.total.errors|w.total.slow == 0 && w.width != 0 && now < w.closes
+	if clean {
+		w.buckets[w.newest].calls++
+		w.total.calls++
+		b.errorsInARow = 0
+		b.silence.answered(now.Sub(c.Start()))
+	}
+	b.mu.Unlock()
+	return clean
+}
+
+// findingLocked settles the findings that depend on what is normal for the dependency.
+func (b *Breaker) findingLocked(r result) call.Finding {
+	s := &b.silence
+	switch {
+	case r.Finding == call.Stalled && s.stalled(r.Evidence):
+		return call.Failed
+	case r.Finding == call.Stalled:
+		return call.Answered
+	case r.Finding == call.CutShort && s.latency.known && r.Took > 2*s.latency.value:
+		return call.Failed
+	case r.Finding == call.CutShort:
+		return call.CrowdedOut
+	case r.Finding == call.Unanswered && !s.suspicious(r.Evidence):
+		return call.Nothing
+	}
+	return r.Finding
+}
+
+// countLocked judges the circuit after a call that was admitted while it was closed.
+func (b *Breaker) countLocked(r result) {
+	s, t := &b.silence, tally{}
+	b.hearStreamsLocked()
+	switch finding := b.findingLocked(r); finding {
+	case call.Answered:
+		t.calls, b.errorsInARow = 1, 0
+		b.learnLocked(r)
+	case call.Failed:
+		t = tally{calls: 1, errors: 1}
+		b.noteErrorsLocked(1, r.end)
+		if b.outage.midStream = r.Delivered; r.TimedOut && !r.Delivered {
+			s.extend(1, r.end.Add(-r.Took), r.allowance)
+			s.uncounted-- // it counts at once, and shows that the calls crowded out behind it are no accident
+		}
+	case call.Unanswered:
+		s.extend(1, r.end.Add(-r.Took), r.allowance)
+	case call.CrowdedOut:
+		if s.crowded = true; s.since != 0 {
+			s.extend(1, r.end, 0)
+		}
+	}
+	if r.slow {
+		t.slow, t.abandoned = 1, 1-t.calls
+	}
+	if t != (tally{}) {
+		b.window.add(r.end, t)
+		b.judgeLocked(r.end, false)
+	}
+	b.countSilenceLocked(r.end)
+}
+
+func (b *Breaker) learnLocked(r result) {
+	s := &b.silence
+	if r.Finding == call.Answered { // or else Took is a pause
+		s.latency.add(r.Took)
+	}
+	if r.Delivered && !r.Left {
+		s.gap.add(r.Gap)
+	}
+	if !r.Delivered { // a stream's answer was heard when it came
+		s.endRun()
+	}
+}
+
+// hearStreamsLocked ends the run of unanswered calls if a stream that is still going has had an answer.
+func (b *Breaker) hearStreamsLocked() {
+	if last := b.monitor.LastAnswer(); last != b.heard {
+		b.heard = last
+		b.silence.endRun()
+	}
+}
+
+func (b *Breaker) noteErrorsLocked(n int, at clock.Instant) {
+	if b.errorsInARow == 0 {
+		b.firstError = at
+	}
+	b.errorsInARow += n
+}
+
+// countSilenceLocked counts the run's calls as errors, once it is clear that they are.
+func (b *Breaker) countSilenceLocked(now clock.Instant) {
+	if b.state != Closed || b.silence.uncounted == 0 {
+		return
+	}
+	if n := b.silence.confirm(now); n > 0 {
+		b.noteErrorsLocked(n, b.silence.since)
+		b.window.addEach(now, n, tally{calls: 1, errors: 1, unanswered: 1})
+		b.outage.midStream = false
+		b.judgeLocked(now, true)
+	}
+}
+
+// judgeLocked opens the circuit if health is bad.
+func (b *Breaker) judgeLocked(now clock.Instant, silent bool) {
+	health := b.healthLocked(now)
+	if reason := b.settings.tripReason(health, now.Sub(b.firstError)); reason != "" {
+		b.outage = outage{reason: reason, health: health, silent: silent, midStream: b.outage.midStream}
+		if silent && !b.silence.latency.known {
+			b.outage.tried = b.silence.tried
+		}
+		b.moveLocked(Open, now, reason, health)
+	}
+}
+
+// look is called now and then as a call is admitted, and for each until latency is known.
+func (b *Breaker) look(c *call.Call) {
+	now, timeout, allowance := c.Start(), c.Timeout(), c.Allowance()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s := &b.silence
+	if s.latency.known {
+		b.nextLook.Store(int64(now.Add(lookEvery)))
+	} else {
+		s.admitted(now, allowance)
+	}
+	if b.state != Closed {
+		return
+	}
+	if hung := s.look(now, &b.monitor, timeout); hung > 0 {
+		b.hearStreamsLocked()
+		s.extend(hung, s.stuckSince, call.Forever)
+		b.countSilenceLocked(now)
+	}
+}

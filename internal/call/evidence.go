@@ -1,0 +1,166 @@
+package call
+
+import (
+	"time"
+
+	"github.com/rxhystrix/hystrix/internal/clock"
+	"github.com/rxhystrix/hystrix/internal/event"
+)
+
+// A Finding is what a call has shown of its dependency.
+type Finding uint8
+
+// The findings.
+const (
+	Nothing    Finding = iota // a refusal, a bad request, or a caller who left before the function began
+	Answered                  // it answered, or had delivered when its reader left
+	Failed                    // it gave an error, or had the whole timeout and used it up
+	Unanswered                // the caller left before its first answer
+	Stalled                   // it had delivered, and the caller's deadline ended a wait for more
+	CutShort                  // it timed out, but had only a part of the timeout
+	CrowdedOut                // the call got no slot
+)
+
+// Evidence is what a settled call can tell a breaker. The breaker weighs it.
+type Evidence struct {
+	Finding Finding
+	// Took is the wait for the first answer, or else the wait that ended the call.
+	Took time.Duration
+	// Gap is the longest wait after the first answer that did end.
+	Gap       time.Duration
+	Delivered bool // something had come before the end
+	Left      bool // the caller left, and didn't see the end
+	TimedOut  bool
+	Deadline  bool // it left because its deadline expired
+}
+
+// A wait is the state of a call's waiting on its dependency.
+type wait struct {
+	since      clock.Instant // zero if it isn't waiting
+	delivered  bool
+	first, gap time.Duration // the wait before the first delivery, and the longest since
+	quiet      bool          // the user has said that any pause is normal
+}
+
+// currentWait returns how c is waiting, or was at its end. An instance's caller is its
+// service's function, so it waits as that does.
+func (c *Call) currentWait() wait {
+	if service := c.relatives().service; service != nil {
+		w := service.Root().currentWait()
+		if w.since != 0 {
+			w.since = max(w.since, c.start)
+		}
+		return w
+	}
+	if lease := c.lease(); lease != nil {
+		if w, open := lease.currentWait(); open {
+			return w
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	w := wait{delivered: c.sent > 0, gap: c.gap, quiet: c.link.limits.isQuiet()}
+	// Beyond other operators, only the enclosed calls know when the dependency is at work.
+	if c.began && !c.sending && (c.enclosed == nil || c.link.limits != nil) {
+		w.since = max(c.readyLocked(), c.resumed)
+	}
+	return w
+}
+
+// Evidence returns what a settled call has shown.
+func (c *Call) Evidence() Evidence {
+	w, latency, events := c.currentWait(), c.Latency(), c.Events()
+	c.mu.Lock()
+	began, answered, end, inner := c.began, c.answered, c.end, c.enclosed.evidence()
+	e := Evidence{Gap: w.gap, Delivered: w.delivered, Left: c.left || c.satisfied, TimedOut: events.Has(event.Timeout), Deadline: c.overdue}
+	c.mu.Unlock()
+	if w.since != 0 {
+		e.Took = end.Sub(w.since)
+	}
+
+	switch timedOut := e.TimedOut; {
+	case answered, events.Has(event.Success):
+		e.Finding = Answered
+	case events.Has(event.PoolRejected), events.Has(event.SemaphoreRejected):
+		e.Finding = CrowdedOut
+	case events.Has(event.Failure):
+		e.Finding = Failed
+	case !timedOut && !events.Has(event.Cancelled):
+	case inner != nil && (!timedOut || inner.TimedOut):
+		return *inner // it was closer to the function
+	case timedOut && (!began || inner != nil && inner.Finding == Nothing):
+		e.Finding = CrowdedOut
+	case timedOut && !w.delivered && c.hadPartOfTimeout():
+		e.Finding = CutShort
+	case timedOut:
+		e.Finding = Failed
+	default:
+		e.Finding = w.abandoned(e.Deadline, c.Held() && events.Has(event.Emit))
+	}
+	if e.Finding == Answered {
+		e.Took = latency + w.first
+	}
+	return e
+}
+
+// abandoned says what it shows that a caller has left during w.
+func (w wait) abandoned(byDeadline, hasResult bool) Finding {
+	switch waiting := w.since != 0; {
+	case w.delivered && waiting && byDeadline && !w.quiet:
+		return Stalled
+	case w.delivered, hasResult && (!waiting || w.quiet):
+		return Answered
+	case waiting:
+		return Unanswered
+	}
+	return Nothing
+}
+
+// hadPartOfTimeout reports whether some of the timeout went on a wait for a slot, or,
+// for an instance, on the attempts at other instances.
+func (c *Call) hadPartOfTimeout() bool {
+	c.mu.Lock()
+	queued, overtaken := c.queued, c.cause == errOvertaken //nolint:errorlint // never wrapped
+	c.mu.Unlock()
+	service := c.relatives().service
+	if service == nil || overtaken {
+		return queued
+	}
+	service = service.Root()
+	service.mu.Lock()
+	defer service.mu.Unlock()
+	return service.queued || service.instances > 1
+}
+
+// Allowance returns how long the caller is ready to wait for the first answer, by its
+// deadline and the timeout.
+func (c *Call) Allowance() time.Duration {
+	allowance := c.Timeout()
+	if d, ok := c.Deadline(); ok {
+		allowance = min(allowance, clock.At(d).Sub(c.start))
+	}
+	return allowance
+}
+
+// Delivering reports whether a call that is going on has had an answer, and hasn't now
+// been waiting for more for as long as patience.
+func (c *Call) Delivering(now clock.Instant, patience time.Duration) bool {
+	w := c.currentWait()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case !c.leased && (c.end != 0 || c.expiredLocked(now)):
+		return false
+	case w.since == 0, w.quiet:
+		return w.delivered || c.leased
+	}
+	return w.delivered && now.Sub(w.since) < patience
+}
+
+// Callers returns the calls from within whose functions c was made, innermost first.
+func (c *Call) Callers() (callers []*Call) {
+	for caller := recordIn(c.Context); caller != nil; caller = recordIn(caller.Context) {
+		callers = append(callers, caller.Root())
+	}
+	return callers
+}

@@ -1,0 +1,84 @@
+package call
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rxhystrix/hystrix/internal/clock"
+)
+
+// A Monitor lets a breaker see functions that are still waiting for their first answer,
+// which may never end and give their evidence. A nil Monitor counts nothing.
+type Monitor struct {
+	begun, ended atomic.Int64
+	answered     atomic.Int64 // a clock.Instant
+}
+
+// Waits returns how many waits have begun, and how many have ended.
+func (m *Monitor) Waits() (begun, ended int64) {
+	ended = m.ended.Load()
+	return m.begun.Load(), ended
+}
+
+// LastAnswer returns when a stream or a lease last had its first answer.
+func (m *Monitor) LastAnswer() clock.Instant { return clock.Instant(m.answered.Load()) }
+
+func (m *Monitor) begin() {
+	if m != nil {
+		m.begun.Add(1)
+	}
+}
+
+func (m *Monitor) end() {
+	if m != nil {
+		m.ended.Add(1)
+	}
+}
+
+func (m *Monitor) answer(now clock.Instant) {
+	if m != nil {
+		m.answered.Store(int64(now))
+	}
+}
+
+// AwaitCaller is command.AwaitCaller.
+func AwaitCaller(ctx context.Context) (done func()) {
+	var resumes []func()
+	for c := recordIn(ctx); c != nil; c = c.top().relatives().service {
+		resumes = append(resumes, c.Root().awaitCaller())
+	}
+	return sync.OnceFunc(func() {
+		for _, resume := range resumes {
+			resume()
+		}
+	})
+}
+
+func (c *Call) awaitCaller() (resume func()) {
+	now := clock.Now()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.end != 0 || c.sent > 0 || c.expiredLocked(now) {
+		return func() {}
+	}
+	c.detailLocked().pauses++
+	c.sending = true
+	c.link.monitor.end()
+	return func() {
+		c.link.monitor.begin()
+		now := clock.Now()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.pauses--; c.pauses > 0 || c.end != 0 || c.sent > 0 {
+			return
+		}
+		c.sending, c.queued, c.waited = false, false, now.Sub(c.start)
+		if limits := c.link.limits; limits != nil {
+			c.deadline = now.Add(limits.first)
+		}
+		if w := c.watch.Load(); w != nil {
+			w.armLocked()
+		}
+	}
+}
