@@ -127,7 +127,7 @@ func (b *Breaker) Reset() {
 func (b *Breaker) healthLocked(now clock.Instant) Health {
 	b.window.roll(now)
 	t := b.window.total
-	return Health{Calls: t.calls, Errors: t.errors, Unanswered: t.unanswered, Slow: t.slow, Abandoned: t.abandoned, ErrorsInARow: b.errorsInARow}
+	return Health{Calls: t.calls, Errors: t.errors, Unanswered: int(t.unanswered), Slow: t.slow, Abandoned: int(t.abandoned), ErrorsInARow: b.errorsInARow}
 }
 
 // moveLocked is the only place where the state changes.
@@ -172,5 +172,5 @@ func (b *Breaker) publishLocked(now clock.Instant, reason Reason, cause Health) 
 }
 
 func (b *Breaker) refusalLocked(nextProbe clock.Instant) error {
-	return &OpenError{Reason: b.outage.reason, Health: b.outage.health, NextProbe: nextProbe.Time()}
+	return &OpenError{Reason: b.outage.cause.Reason, Health: b.outage.cause.Health, NextProbe: nextProbe.Time()}
 }

@@ -13,9 +13,9 @@ import (
 // A result is a settled call, as the breaker needs it.
 type result struct {
 	call.Evidence
-	end       clock.Instant
-	allowance time.Duration
-	slow      bool
+	start, end clock.Instant
+	allowance  time.Duration
+	slow       bool
 }
 
 func (b *Breaker) record(c *call.Call, g *gate, p *probe) {
@@ -27,7 +27,7 @@ func (b *Breaker) record(c *call.Call, g *gate, p *probe) {
 	if p == nil && g.slowCall == 0 && c.Plain() && c.Events() == 1<<event.Success && b.countClean(g.generation, c) {
 		return
 	}
-	r := result{Evidence: c.Evidence(), end: c.End(), slow: g.slowCall > 0 && c.Latency() >= g.slowCall}
+	r := result{Evidence: c.Evidence(), start: c.Start(), end: c.End(), slow: g.slowCall > 0 && c.Latency() >= g.slowCall}
 	if r.Finding != call.Answered {
 		r.allowance = c.Allowance()
 	}
@@ -99,12 +99,10 @@ func (b *Breaker) countLocked(r result) {
 	case call.Unanswered:
 		s.extend(1, r.end.Add(-r.Took), r.allowance)
 	case call.CrowdedOut:
-		if s.crowded = true; s.since != 0 {
-			s.extend(1, r.end, 0)
-		}
+		s.crowdedOut(r.end)
 	}
 	if r.slow {
-		t.slow, t.abandoned = 1, 1-t.calls
+		t.slow, t.abandoned = 1, int32(1-t.calls)
 	}
 	if t != (tally{}) {
 		b.window.add(r.end, t)
@@ -121,7 +119,7 @@ func (b *Breaker) learnLocked(r result) {
 	if r.Delivered && !r.Left {
 		s.gap.add(r.Gap)
 	}
-	if !r.Delivered { // a stream's answer was heard when it came
+	if !r.Left || r.start.Add(r.Took) >= s.since { // an old stream that is left says nothing of the present
 		s.endRun()
 	}
 }
@@ -158,7 +156,7 @@ func (b *Breaker) countSilenceLocked(now clock.Instant) {
 func (b *Breaker) judgeLocked(now clock.Instant, silent bool) {
 	health := b.healthLocked(now)
 	if reason := b.settings.tripReason(health, now.Sub(b.firstError)); reason != "" {
-		b.outage = outage{reason: reason, health: health, silent: silent, midStream: b.outage.midStream}
+		b.outage = outage{cause: &OpenError{Reason: reason, Health: health}, silent: silent, midStream: b.outage.midStream}
 		if silent && !b.silence.latency.known {
 			b.outage.tried = b.silence.tried
 		}

@@ -17,8 +17,7 @@ const (
 
 // An outage is why a circuit isn't closed.
 type outage struct {
-	reason       Reason
-	health       Health
+	cause        *OpenError
 	failedProbes int
 	silent       bool // it opened for want of answers, and no probe has had an error since
 	midStream    bool // the last error came after some values

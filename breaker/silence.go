@@ -46,10 +46,11 @@ type silence struct {
 	usualRun int
 
 	// The run of unanswered calls since the last answer.
-	since     clock.Instant // when the first began to wait; zero if there is none
-	run       int
-	uncounted int           // those of run that have yet to count as errors
-	tried     time.Duration // the most that any of their callers allowed
+	since        clock.Instant // when the first began to wait; zero if there is none
+	run          int
+	uncounted    int           // those of run that have yet to count as errors
+	crowdedSince clock.Instant // when a call first found no slot
+	tried        time.Duration // the most that any of their callers allowed
 
 	// While latency is unknown: the most that a call has allowed, and when that runs out.
 	longestAllowance time.Duration
@@ -77,15 +78,14 @@ func (s *silence) endRun() {
 	}
 }
 
-func (s *silence) forgetRun() { s.since, s.run, s.uncounted, s.tried, s.stuckSince = 0, 0, 0, 0, 0 }
+func (s *silence) forgetRun() {
+	s.since, s.run, s.uncounted, s.crowdedSince, s.tried, s.stuckSince = 0, 0, 0, 0, 0, 0
+}
 
 // suspicious reports whether a call that went unanswered had waited long enough to tell.
 func (s *silence) suspicious(e call.Evidence) bool {
-	switch {
-	case s.latency.known:
+	if s.latency.known {
 		return e.Took > s.latency.value
-	case e.Finding == call.CutShort:
-		return false
 	}
 	return e.Deadline || e.Took >= shortestSilence
 }
@@ -110,12 +110,25 @@ func (s *silence) extend(calls int, from clock.Instant, allowance time.Duration)
 	s.tried = max(s.tried, allowance)
 }
 
+// crowdedOut notes a call that found no slot. That is our own doing, unless the slots are
+// held by calls that go unanswered: then it joins their run, which might never grow otherwise.
+func (s *silence) crowdedOut(now clock.Instant) {
+	switch s.crowded = true; {
+	case s.since == 0:
+	case s.crowdedSince == 0:
+		s.crowdedSince = now
+	case s.isLong(now.Sub(s.crowdedSince)):
+		s.extend(1, now, 0)
+	}
+}
+
+func (s *silence) isLong(d time.Duration) bool { return d >= max(shortestSilence, 2*s.latency.value) }
+
 // confirm returns how many more of the run's calls now count as errors.
 func (s *silence) confirm(now clock.Instant) (errors int) {
-	long := now.Sub(s.since) >= max(shortestSilence, 2*s.latency.value)
 	// With no latency to go by, a more patient caller may be about to get an answer.
 	decided := s.latency.known || now >= s.allowedUntil
-	if long && decided && s.run >= max(fewestUnanswered, s.usualRun/4) {
+	if s.isLong(now.Sub(s.since)) && decided && s.run >= max(fewestUnanswered, s.usualRun/4) {
 		errors, s.uncounted = s.uncounted, 0
 	}
 	return errors

@@ -41,14 +41,17 @@ func (h Health) ErrorPercent() int {
 }
 
 // A tally counts one call, or a bucket of them.
-type tally struct{ calls, errors, unanswered, slow, abandoned int }
+type tally struct {
+	calls, errors, slow   int
+	unanswered, abandoned int32
+}
 
 func (t *tally) add(u tally, sign int) {
 	t.calls += sign * u.calls
 	t.errors += sign * u.errors
-	t.unanswered += sign * u.unanswered
+	t.unanswered += int32(sign) * u.unanswered
 	t.slow += sign * u.slow
-	t.abandoned += sign * u.abandoned
+	t.abandoned += int32(sign) * u.abandoned
 }
 
 // A window is a ring of buckets, each a span of time or, if width is zero, one call.
