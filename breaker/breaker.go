@@ -160,7 +160,7 @@ func (b *Breaker) publishLocked(now clock.Instant, reason Reason, cause Health) 
 	case s.ForceOpen:
 		g.state, g.shutUntil, g.refusal = Open, clock.Never, &OpenError{Reason: Forced}
 	case b.state == Open:
-		g.shutUntil, g.tried = b.opened.Add(s.sleep(b.outage.failedProbes)), b.outage.tried
+		g.shutUntil, g.tried = b.opened.Add(s.sleep(b.outage.failedProbes)-b.outage.slept), b.outage.tried
 		g.refusal = b.refusalLocked(g.shutUntil)
 		if s.probesEarly() {
 			g.earlyFrom = b.opened.Add(earlySleep)

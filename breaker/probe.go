@@ -21,6 +21,9 @@ type outage struct {
 	failedProbes int
 	silent       bool // it opened for want of answers, and no probe has had an error since
 	midStream    bool // the last error came after some values
+	// slept is how long the last probe hung. That counts toward the default sleep, so
+	// that a dependency which heals meanwhile is found no later.
+	slept time.Duration
 	// tried is the time that unanswered callers allowed, if more might be enough. Otherwise it is zero.
 	tried time.Duration
 }
@@ -171,6 +174,9 @@ func (b *Breaker) judgeProbeLocked(p *probe, r result) {
 	}
 	b.silence.tried = max(b.silence.tried, r.allowance)
 	o.failedProbes++
+	if o.slept = 0; b.settings.probesEarly() && (r.TimedOut || probes.Unanswered > 0) {
+		o.slept = min(r.end.Sub(r.start), defaultSleep-earlySleep)
+	}
 	b.moveLocked(Open, r.end, ProbeFailed, probes)
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rxhystrix/hystrix/internal/clock"
 	"github.com/rxhystrix/hystrix/internal/event"
+	"github.com/rxhystrix/hystrix/internal/fault"
 )
 
 // A Finding is what a call has shown of its dependency.
@@ -18,7 +19,7 @@ const (
 	Unanswered                // the caller left before its first answer
 	Stalled                   // it had delivered, and the caller's deadline ended a wait for more
 	CutShort                  // it timed out, but had only a part of the timeout
-	CrowdedOut                // the call got no slot
+	CrowdedOut                // the call, or one that it made, found no room
 )
 
 // Evidence is what a settled call can tell a breaker. The breaker weighs it.
@@ -71,7 +72,7 @@ func (c *Call) currentWait() wait {
 func (c *Call) Evidence() Evidence {
 	w, latency, events := c.currentWait(), c.Latency(), c.Events()
 	c.mu.Lock()
-	began, answered, end, inner := c.began, c.answered, c.end, c.enclosed.evidence()
+	began, answered, end, cause, inner := c.began, c.answered, c.end, c.cause, c.enclosed.evidence()
 	e := Evidence{Gap: w.gap, Delivered: w.delivered, Left: c.left || c.satisfied, TimedOut: events.Has(event.Timeout), Deadline: c.overdue}
 	c.mu.Unlock()
 	if w.since != 0 {
@@ -81,7 +82,7 @@ func (c *Call) Evidence() Evidence {
 	switch timedOut := e.TimedOut; {
 	case answered, events.Has(event.Success):
 		e.Finding = Answered
-	case events.Has(event.PoolRejected), events.Has(event.SemaphoreRejected):
+	case events.Has(event.PoolRejected), events.Has(event.SemaphoreRejected), events.Has(event.Failure) && fault.IsLocalRefusal(cause):
 		e.Finding = CrowdedOut
 	case events.Has(event.Failure):
 		e.Finding = Failed

@@ -77,6 +77,17 @@ func IsUnsent(err error) bool { return marked(err, func(m *Mark) bool { return m
 // IsRejection reports whether err is marked as a local refusal.
 func IsRejection(err error) bool { return marked(err, func(m *Mark) bool { return m.Rejection }) }
 
+// IsLocalRefusal reports whether err comes from one of this process's limits, perhaps in a nested command.
+func IsLocalRefusal(err error) bool {
+	return find(err, func(e error) bool {
+		if nested, ok := e.(verdict); ok {
+			return nested.Outcome() == event.OutcomeRejected
+		}
+		limit, ok := e.(*Limit) //nolint:errorlint // find unwraps
+		return ok && errors.Is(limit, ErrRejected)
+	})
+}
+
 // Carries reports whether err is cause, or wraps it with no verdict between.
 func Carries(err, cause error) bool {
 	return reflect.ValueOf(cause).Comparable() && find(err, func(e error) bool { return e == cause }) //nolint:errorlint // find unwraps
