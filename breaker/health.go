@@ -18,6 +18,19 @@ type result struct {
 	slow       bool
 }
 
+// A streamBreak is how far a stream got before it went wrong. It is zero for other errors.
+type streamBreak struct {
+	after   time.Duration
+	stalled bool
+}
+
+func (r result) breaks() streamBreak {
+	if !r.Delivered {
+		return streamBreak{}
+	}
+	return streamBreak{r.end.Sub(r.start) - r.Took, r.TimedOut || r.Finding == call.Stalled}
+}
+
 func (b *Breaker) record(c *call.Call, g *gate, p *probe) {
 	if c.Leased() {
 		c.AfterLease(func(error) { b.record(c, g, p) })
@@ -73,6 +86,8 @@ func (b *Breaker) findingLocked(r result) call.Finding {
 		return call.Answered
 	case r.Finding == call.CutShort && s.latency.known && r.Took > 2*s.latency.value:
 		return call.Failed
+	case r.Finding == call.CutShort && s.latency.known && s.suspicious(r.Evidence):
+		return call.Unanswered
 	case r.Finding == call.CutShort:
 		return call.CrowdedOut
 	case r.Finding == call.Unanswered && !s.suspicious(r.Evidence):
@@ -92,14 +107,14 @@ func (b *Breaker) countLocked(r result) {
 	case call.Failed:
 		t = tally{calls: 1, errors: 1}
 		b.noteErrorsLocked(1, r.end)
-		if b.outage.midStream = r.Delivered; r.TimedOut && !r.Delivered {
+		if b.outage.breaks = r.breaks(); r.TimedOut {
 			s.extend(1, r.end.Add(-r.Took), r.allowance)
 			s.uncounted-- // it counts at once, and shows that the calls crowded out behind it are no accident
 		}
 	case call.Unanswered:
 		s.extend(1, r.end.Add(-r.Took), r.allowance)
 	case call.CrowdedOut:
-		s.crowdedOut(r.end)
+		s.crowdedOut(r.end, r.Began)
 	}
 	if r.slow {
 		t.slow, t.abandoned = 1, int32(1-t.calls)
@@ -147,7 +162,7 @@ func (b *Breaker) countSilenceLocked(now clock.Instant) {
 	if n := b.silence.confirm(now); n > 0 {
 		b.noteErrorsLocked(n, b.silence.since)
 		b.window.addEach(now, n, tally{calls: 1, errors: 1, unanswered: 1})
-		b.outage.midStream = false
+		b.outage.breaks = streamBreak{}
 		b.judgeLocked(now, true)
 	}
 }
@@ -156,7 +171,7 @@ func (b *Breaker) countSilenceLocked(now clock.Instant) {
 func (b *Breaker) judgeLocked(now clock.Instant, silent bool) {
 	health := b.healthLocked(now)
 	if reason := b.settings.tripReason(health, now.Sub(b.firstError)); reason != "" {
-		b.outage = outage{cause: &OpenError{Reason: reason, Health: health}, silent: silent, midStream: b.outage.midStream}
+		b.outage = outage{cause: &OpenError{Reason: reason, Health: health}, silent: silent, breaks: b.outage.breaks}
 		if silent && !b.silence.latency.known {
 			b.outage.tried = b.silence.tried
 		}

@@ -19,8 +19,8 @@ const (
 type outage struct {
 	cause        *OpenError
 	failedProbes int
-	silent       bool // it opened for want of answers, and no probe has had an error since
-	midStream    bool // the last error came after some values
+	silent       bool        // it opened for want of answers, and no probe has had an error since
+	breaks       streamBreak // of the last error
 	// slept is how long the last probe hung. That counts toward the default sleep, so
 	// that a dependency which heals meanwhile is found no later.
 	slept time.Duration
@@ -98,23 +98,24 @@ func (b *Breaker) nextTurnLocked(now clock.Instant, allowance time.Duration) (ne
 	return next, taken >= max(1, b.settings.Probes-b.passedProbes)
 }
 
-// trialLocked returns how long a stream must deliver to pass as a probe. If streams
-// were failing after their first values, those prove little.
+// trialLocked returns how long a stream must deliver to pass as a probe: well beyond
+// the point at which the last one went wrong.
 func (b *Breaker) trialLocked(p *probe) time.Duration {
-	if b.settings.probesEarly() && !b.outage.midStream {
-		return earlySleep
+	turn := p.overdue.Sub(p.call.Start())
+	if b.settings.probesEarly() {
+		return min(turn, max(earlySleep, 2*b.outage.breaks.after))
 	}
-	return p.overdue.Sub(p.call.Start())
+	return turn
 }
 
 // reviewLocked passes the probes that have been delivering for long enough.
 func (b *Breaker) reviewLocked(now clock.Instant) {
 	for _, p := range slices.Clone(b.probes) {
-		patience := call.Forever
-		if b.outage.midStream {
-			patience = max(shortestSilence, 4*b.silence.gap.value)
+		passes, since := p.call.Start().Add(b.trialLocked(p)), clock.Instant(0)
+		if b.outage.breaks.stalled { // then a pause that began before may be another stall
+			since = passes
 		}
-		if p.timer != nil && now.Sub(p.call.Start()) >= b.trialLocked(p) && p.call.Delivering(now, patience) {
+		if p.timer != nil && now >= passes && p.call.Delivering(now, since, now >= p.overdue) {
 			latency, slowCall := p.call.Latency(), b.settings.SlowCall
 			b.judgeProbeLocked(p, result{
 				Evidence: call.Evidence{Finding: call.Answered, Took: latency, Delivered: true, Left: true},
@@ -129,7 +130,7 @@ func (b *Breaker) checkOn(p *probe) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.reviewLocked(clock.Now()); slices.Contains(b.probes, p) {
-		p.timer.Reset(max(b.trialLocked(p), earlySleep))
+		p.timer.Reset(max(earlySleep, time.Since(p.call.Start().Time())/8))
 	}
 }
 
@@ -155,7 +156,7 @@ func (b *Breaker) judgeProbeLocked(p *probe, r result) {
 	case superseded:
 		return
 	case finding == call.Failed:
-		o.silent, o.midStream, o.tried = o.silent && r.TimedOut, r.Delivered, 0
+		o.silent, o.breaks, o.tried = o.silent && r.TimedOut, r.breaks(), 0
 	case finding == call.Unanswered && slices.ContainsFunc(b.probes, func(other *probe) bool { return morePatient(other.allowance, p.allowance) }):
 		return
 	case finding == call.Unanswered:
@@ -174,7 +175,7 @@ func (b *Breaker) judgeProbeLocked(p *probe, r result) {
 	}
 	b.silence.tried = max(b.silence.tried, r.allowance)
 	o.failedProbes++
-	if o.slept = 0; b.settings.probesEarly() && (r.TimedOut || probes.Unanswered > 0) {
+	if o.slept = 0; b.settings.probesEarly() && (r.TimedOut || r.Left) {
 		o.slept = min(r.end.Sub(r.start), defaultSleep-earlySleep)
 	}
 	b.moveLocked(Open, r.end, ProbeFailed, probes)

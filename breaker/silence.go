@@ -95,7 +95,7 @@ func (s *silence) suspicious(e call.Evidence) bool {
 func (s *silence) stalled(e call.Evidence) bool {
 	least := shortestSilence
 	if s.gap.known {
-		least = max(4*s.gap.value, s.latency.value, 10*time.Millisecond)
+		least = max(2*s.gap.value, s.latency.value, 10*time.Millisecond)
 	}
 	return e.Took >= max(least, 2*e.Gap)
 }
@@ -112,7 +112,11 @@ func (s *silence) extend(calls int, from clock.Instant, allowance time.Duration)
 
 // crowdedOut notes a call that found no slot. That is our own doing, unless the slots are
 // held by calls that go unanswered: then it joins their run, which might never grow otherwise.
-func (s *silence) crowdedOut(now clock.Instant) {
+func (s *silence) crowdedOut(now clock.Instant, began bool) {
+	if began { // its function has ended, but not because the dependency let it
+		s.ended++
+		s.counted++
+	}
 	switch s.crowded = true; {
 	case s.since == 0:
 	case s.crowdedSince == 0:
@@ -165,7 +169,7 @@ func (s *silence) look(now clock.Instant, m *call.Monitor, timeout time.Duration
 	if now.Sub(s.stuckSince) <= limit {
 		return 0
 	}
-	hung, s.counted = int(begun-s.counted), begun
+	hung, s.counted = int(max(0, begun-s.counted)), begun
 	s.allowedUntil = 0
 	return hung
 }

@@ -48,6 +48,10 @@ func (l *Lease) EndWait() { l.with(func(l *call.Lease) { l.Wait(-1) }) }
 // anew, and from then on a caller who leaves counts as answered.
 func (l *Lease) Progress() { l.with(func(l *call.Lease) { l.Progress() }) }
 
+// ExpectAnswer says that the result shows nothing of the dependency's health, as a stream
+// that is only open on this side doesn't. The first [Lease.Progress] then does.
+func (l *Lease) ExpectAnswer() { l.with((*call.Lease).ExpectAnswer) }
+
 // Err returns what ended the lease before Release could, or nil: an [*Error] for the
 // idle timeout, or else the cause with which the caller's context ended.
 func (l *Lease) Err() (err error) {

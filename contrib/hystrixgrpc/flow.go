@@ -76,6 +76,7 @@ func (f *flow) handOver(lease *command.Lease) grpc.ClientStream {
 		f.end(err)
 		held.Value().Release(judge(err, receipt{}))
 	})
+	lease.ExpectAnswer()
 	return &clientStream{flow: f, lease: lease, sentAll: !f.desc.ClientStreams}
 }
 

@@ -29,6 +29,7 @@ type Evidence struct {
 	Took time.Duration
 	// Gap is the longest wait after the first answer that did end.
 	Gap       time.Duration
+	Began     bool // the function had started
 	Delivered bool // something had come before the end
 	Left      bool // the caller left, and didn't see the end
 	TimedOut  bool
@@ -40,6 +41,7 @@ type wait struct {
 	since      clock.Instant // zero if it isn't waiting
 	delivered  bool
 	first, gap time.Duration // the wait before the first delivery, and the longest since
+	hasResult  bool          // a lease, whose result is an answer of a kind
 	quiet      bool          // the user has said that any pause is normal
 }
 
@@ -73,7 +75,7 @@ func (c *Call) Evidence() Evidence {
 	w, latency, events := c.currentWait(), c.Latency(), c.Events()
 	c.mu.Lock()
 	began, answered, end, cause, inner := c.began, c.answered, c.end, c.cause, c.enclosed.evidence()
-	e := Evidence{Gap: w.gap, Delivered: w.delivered, Left: c.left || c.satisfied, TimedOut: events.Has(event.Timeout), Deadline: c.overdue}
+	e := Evidence{Gap: w.gap, Began: began, Delivered: w.delivered, Left: c.left || c.satisfied, TimedOut: events.Has(event.Timeout), Deadline: c.overdue}
 	c.mu.Unlock()
 	if w.since != 0 {
 		e.Took = end.Sub(w.since)
@@ -96,7 +98,7 @@ func (c *Call) Evidence() Evidence {
 	case timedOut:
 		e.Finding = Failed
 	default:
-		e.Finding = w.abandoned(e.Deadline, c.Held() && events.Has(event.Emit))
+		e.Finding = w.abandoned(e.Deadline)
 	}
 	if e.Finding == Answered {
 		e.Took = latency + w.first
@@ -105,11 +107,11 @@ func (c *Call) Evidence() Evidence {
 }
 
 // abandoned says what it shows that a caller has left during w.
-func (w wait) abandoned(byDeadline, hasResult bool) Finding {
+func (w wait) abandoned(byDeadline bool) Finding {
 	switch waiting := w.since != 0; {
 	case w.delivered && waiting && byDeadline && !w.quiet:
 		return Stalled
-	case w.delivered, hasResult && (!waiting || w.quiet):
+	case w.delivered, w.hasResult && (!waiting || w.quiet):
 		return Answered
 	case waiting:
 		return Unanswered
@@ -143,9 +145,10 @@ func (c *Call) Allowance() time.Duration {
 	return allowance
 }
 
-// Delivering reports whether a call that is going on has had an answer, and hasn't now
-// been waiting for more for as long as patience.
-func (c *Call) Delivering(now clock.Instant, patience time.Duration) bool {
+// Delivering reports whether a call that is going on has had an answer, and is in no
+// pause that began before since. With lenient, a held result will do for an answer even
+// if the dependency has yet to speak, as long as nobody is waiting for that.
+func (c *Call) Delivering(now, since clock.Instant, lenient bool) bool {
 	w := c.currentWait()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -153,9 +156,9 @@ func (c *Call) Delivering(now clock.Instant, patience time.Duration) bool {
 	case !c.leased && (c.end != 0 || c.expiredLocked(now)):
 		return false
 	case w.since == 0, w.quiet:
-		return w.delivered || c.leased
+		return w.delivered || w.hasResult || c.leased && lenient
 	}
-	return w.delivered && now.Sub(w.since) < patience
+	return w.delivered && w.since >= since
 }
 
 // Callers returns the calls from within whose functions c was made, innermost first.

@@ -17,6 +17,13 @@ const (
 // timeout runs while there are any, and each change starts it anew.
 func (l *Lease) Wait(delta int) { l.change(delta, false) }
 
+// ExpectAnswer notes that the result itself is no word from the dependency.
+func (l *Lease) ExpectAnswer() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.unanswered = true
+}
+
 // Progress notes that the dependency has delivered something.
 func (l *Lease) Progress() { l.change(0, true) }
 
@@ -59,7 +66,7 @@ func (l *Lease) overdueLocked(now clock.Instant) bool {
 func (l *Lease) currentWait() (w wait, open bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	w = wait{delivered: l.delivered, first: l.first, gap: l.gap, quiet: l.limits.isQuiet()}
+	w = wait{delivered: l.delivered, hasResult: !l.unanswered, first: l.first, gap: l.gap, quiet: l.limits.isQuiet()}
 	if l.waits > 0 {
 		w.since = l.since
 	}

@@ -38,6 +38,7 @@ type Lease struct {
 	since      clock.Instant // their last sign of progress
 	delivered  bool          // there has been such a sign
 	first, gap time.Duration // the longest wait before it, and since
+	unanswered bool          // see ExpectAnswer
 	timedOut   bool
 	opened     clock.Instant // zero until the caller has the lease
 	forfeited  bool          // the call went wrong before that

@@ -84,6 +84,8 @@ func (t traits) has(needs traits) bool {
 	return (t.streams || !needs.streams) && (t.holds || !needs.holds) && (t.uploads || !needs.uploads) && (t.nests || !needs.nests)
 }
 
+func (t traits) hasLongIdleTimeout() bool { return t.streams && t.holds }
+
 // A draw is one run's choices.
 type draw struct {
 	way       way
@@ -105,7 +107,7 @@ func newDraw(r *rand.Rand) draw {
 			pick(r, slices.Concat(commandWays, adapterWays)...), pick(r, habits...), pick(r, setups...), pick(r, command.Goroutine, command.Semaphore),
 			pick(r, 5*ms, 20*ms, 200*ms), pick(r, 0, 0.2, 0.8), pick(r, 40*ms, 40*ms, 250*ms), pick(r, dead, hung, hung, deaf, stalls), r.IntN(4) == 0,
 		}
-		if d.way.has(d.habit.needs) && d.canStall() {
+		if d.way.has(d.habit.needs) && d.canStall() && d.hasVolume() {
 			return d
 		}
 	}
@@ -116,6 +118,17 @@ func newDraw(r *rand.Rand) draw {
 func (d draw) canStall() bool {
 	a, deadline := d.habit.call(0, &dependency{latency: d.latency})
 	return d.sickness != stalls || d.way.streams && a.values > 1 && !a.miss && d.habit.name != "mostly in a hurry" && (d.setup.timeout != command.Forever || deadline > 0)
+}
+
+// hasVolume leaves out traffic that is too thin for Hystrix's own rule, which is all that
+// Classic has; and an instance that has no limit on a wait and has never answered, whose
+// service runs out of slots, and opens, first.
+func (d draw) hasVolume() bool {
+	if d.setup.name == "Classic" {
+		fewBatches := d.way.name == "collapser" && d.habit.burst > 1
+		return d.habit.name != "mostly in a hurry" && !fewBatches && (d.sickness != stalls || d.way.name == "stream")
+	}
+	return d.way.name != "HTTP instance" || d.setup.timeout != command.Forever || !d.cold
 }
 
 func (d draw) String() string {
@@ -147,7 +160,7 @@ func newRun(t *testing.T, d draw, r *rand.Rand) *run {
 		dependency: &dependency{latency: d.latency, spread: d.spread, condition: healthy, random: r, healed: make(chan struct{})},
 	}}
 	// Calls that hang for long hold every slot. No probe can go until they end, so healing ends them.
-	if d.setup.timeout > time.Second {
+	if d.setup.timeout > time.Second || d.way.hasLongIdleTimeout() {
 		made.reset = made.healed
 	}
 	return made
@@ -234,8 +247,11 @@ func (r *run) timeToOpen() time.Duration {
 	wait := min(r.setup.timeout, time.Minute)
 	if _, deadline := r.habit.call(0, r.dependency); deadline > 0 && r.sickness != deaf {
 		wait = deadline
-	} else if r.sickness == stalls || r.way.name == "gRPC stream" || r.way.streams && r.way.holds {
-		wait = max(wait, time.Minute) // an adapter's idle timeout
+	} else if r.way.hasLongIdleTimeout() {
+		wait = max(wait, time.Minute)
+	}
+	if r.sickness == stalls || r.way.hasLongIdleTimeout() {
+		wait *= 2 // ten slots take two rounds to make 20 errors
 	}
 	return wait + 12*time.Second + 100*r.gap
 }
@@ -243,12 +259,12 @@ func (r *run) timeToOpen() time.Duration {
 // timeToClose is the sleep window, with the wait for a caller who can be a probe and the time
 // that its call takes. A sleep window that is set starts when the last probe has failed.
 func (r *run) timeToClose() time.Duration {
-	a, _ := r.habit.call(0, r.dependency)
+	a, deadline := r.habit.call(0, r.dependency)
 	probe := 5*r.interval() + a.upload + 3*r.slowest() + 250*ms
 	if r.setup.sleep == 0 || r.way.name == "HTTP instance" { // an instance has settings of its own
 		return 5*time.Second + probe
 	}
-	return r.setup.sleep + r.setup.timeout + a.upload + probe
+	return r.setup.sleep + max(r.setup.timeout, deadline) + a.upload + probe
 }
 
 func within(limit time.Duration, done func() bool) bool {
