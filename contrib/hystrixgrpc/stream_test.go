@@ -316,3 +316,30 @@ func TestFailingStreamsOpenTheCircuitAndAWatchClosesIt(t *testing.T) {
 		runtime.KeepAlive(s)
 	}, with(command.Retries(2)), repeatAll)
 }
+
+func TestOnFinishComesAfterAStreamsOutcome(t *testing.T) {
+	for name, end := range map[string]func(grpc.ClientStream, context.CancelFunc){
+		"drained":   func(s grpc.ClientStream, _ context.CancelFunc) { _, _ = drain(s) },
+		"cancelled": func(_ grpc.ClientStream, cancel context.CancelFunc) { cancel() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, drip(time.Second), func(r *rig) {
+				r.reg.Use(func(context.Context, command.Call) (context.Context, func(command.Report)) {
+					return nil, func(command.Report) { time.Sleep(time.Millisecond) } // lets a callback that is early show it
+				})
+				ctx, cancel := context.WithCancel(r.Context())
+				defer cancel()
+				recorded := make(chan int, 1)
+				s := r.open(ctx, download, method, grpc.OnFinish(func(error) {
+					r.mu.Lock()
+					defer r.mu.Unlock()
+					recorded <- len(r.outcomes)
+				}))
+				end(s, cancel)
+				assert.Equal(r, 1, <-recorded)
+				time.Sleep(time.Second)
+				runtime.KeepAlive(s)
+			})
+		})
+	}
+}

@@ -1,0 +1,104 @@
+package behavior
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rxhystrix/hystrix/command"
+)
+
+// onInstance returns a script that runs s as a call of the instance name.
+func (r *rig) onInstance(name string, s script) script {
+	c := r.define(name, command.Instance(), command.Timeout(command.Forever))
+	return func(ctx context.Context) (string, error) { return c.Execute(ctx, s) }
+}
+
+// instanceOutcome returns how the only call of a command ended.
+func (r *rig) instanceOutcome(name string) command.Outcome {
+	r.Helper()
+	synctest.Wait()
+	var outcomes []command.Outcome
+	for _, report := range r.finished() {
+		if report.Command == name {
+			outcomes = append(outcomes, report.Outcome())
+		}
+	}
+	require.Len(r, outcomes, 1)
+	return outcomes[0]
+}
+
+func TestInstanceSharesItsServicesBadRequests(t *testing.T) {
+	eachIsolation(t, func(r *rig) {
+		service := r.define("service", command.BadRequestIf(func(err error) bool { return errors.Is(err, errReset) }))
+		plain := r.define("plain")
+		for _, s := range []script{
+			r.onInstance("a", fail(errReset)), r.onInstance("b", fail(errBoom)),
+			func(ctx context.Context) (string, error) { return plain.Execute(ctx, fail(errReset)) },
+		} {
+			_, _ = service.Execute(r.Context(), s)
+		}
+		_, _ = r.onInstance("alone", fail(errReset))(r.Context())
+		assert.Equal(r, command.OutcomeBadRequest, r.instanceOutcome("a"))
+		for _, name := range []string{"b", "plain", "alone"} {
+			assert.Equal(r, command.OutcomeFailure, r.instanceOutcome(name), name)
+		}
+	})
+}
+
+func TestInstanceTimesOutAfterAQuarterOfItsServicesTimeout(t *testing.T) {
+	for name, c := range map[string]struct {
+		begins, deadline time.Duration
+		want             command.Outcome
+	}{
+		"a quarter of the timeout": {750 * ms, time.Hour, command.OutcomeTimeout},
+		"less":                     {751 * ms, time.Hour, command.OutcomeCancelled},
+		"a quarter by a deadline":  {0, 250 * ms, command.OutcomeTimeout},
+		"less by a deadline":       {0, 249 * ms, command.OutcomeCancelled},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachIsolation(t, func(r *rig) {
+				_, err := r.define("service").Execute(r.deadlineAfter(c.deadline), after(c.begins, r.onInstance("a", hang)))
+				require.Error(r, err)
+				assert.Equal(r, c.want, r.instanceOutcome("a"))
+			})
+		})
+	}
+}
+
+func TestInstanceTimesOutIfALaterHedgeBeatsIt(t *testing.T) {
+	eachIsolation(t, func(r *rig) {
+		runs := runsOf(r.onInstance("earlier", hang), r.onInstance("winner", after(150*ms, answer("v"))), r.onInstance("later", hang))
+		r.value(r.define("service", command.HedgeAfter(100*ms), command.MaxHedges(2)), runs.run)
+		assert.Equal(r, command.OutcomeTimeout, r.instanceOutcome("earlier"))
+		assert.Equal(r, command.OutcomeSuccess, r.instanceOutcome("winner"))
+		assert.Equal(r, command.OutcomeCancelled, r.instanceOutcome("later"))
+	})
+}
+
+func TestInstanceThatIsHeldEndsWithItsServicesLease(t *testing.T) {
+	for want, end := range map[command.Outcome]func(*command.Lease){
+		command.OutcomeTimeout:   func(l *command.Lease) { l.BeginWait(); time.Sleep(time.Second) },
+		command.OutcomeCancelled: func(l *command.Lease) { l.Release(nil) },
+	} {
+		eachIsolation(t, func(r *rig) {
+			instance := r.define("a", command.Instance(), command.Timeout(command.Forever))
+			var inner *command.Lease
+			lease := r.mustHold(r.Context(), r.define("service"), func(ctx context.Context) (v string, err error) {
+				v, inner, err = instance.Hold(ctx, answer("v"))
+				return v, err
+			}, "v")
+			sleepAndSettle(time.Hour)
+			require.Empty(r, r.finished())
+			end(lease)
+			assert.Equal(r, want, r.instanceOutcome("a"))
+			assert.Error(r, inner.Err())
+			lease.Release(nil)
+		})
+	}
+}
