@@ -28,7 +28,7 @@ func (c *Command[In, Out]) Execute(ctx context.Context, in In) (Out, error) {
 // has its outcome and no slot, and the lease only keeps the function's context alive.
 func (c *Command[In, Out]) Hold(ctx context.Context, in In) (Out, *command.Lease, error) {
 	v, lease, err := c.chain.Hold(ctx, chain.NewCall[In, Out](c.chain, in))
-	return chain.Result[Out](v), lease, err
+	return chain.Take[Out](v), lease, err
 }
 
 // Queue starts the call under ctx and returns its future. By then the call has

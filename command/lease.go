@@ -12,7 +12,8 @@ import (
 //
 // It ends by [Lease.Release], with the caller's context, at the idle timeout, or a few
 // seconds at most after it is garbage collected. So keep it for as long as the result
-// is in use. It is safe for concurrent use, and a nil Lease does nothing.
+// is in use; the result may refer to it, but if the call's input or context does, it is
+// never collected. It is safe for concurrent use, and a nil Lease does nothing.
 type Lease call.Handle
 
 // ErrLeaseDropped is the cause with which a function's context ends when its lease
@@ -28,7 +29,8 @@ func (l *Lease) with(f func(*call.Lease)) {
 
 // Release ends the function's context and returns the slot. The call's outcome is as
 // if its function had returned err, but nothing is retried and no fallback runs. It
-// returns once that outcome is recorded. If the lease has ended already, err is ignored.
+// returns once that outcome is recorded and hooks have heard, so it is not for the
+// call's own hook. If the lease has ended already, err is ignored.
 func (l *Lease) Release(err error) { l.with(func(l *call.Lease) { l.Release(err) }) }
 
 // Settle gives the call its outcome and returns its slot, as Release does, but the

@@ -66,11 +66,12 @@ func (f *flow) tellFinished() {
 
 // handOver returns the stream for the caller.
 func (f *flow) handOver(lease *command.Lease) grpc.ClientStream {
+	held := weak.Make(lease) // gRPC keeps the flow, which must not keep the lease
 	context.AfterFunc(f.run, func() {
 		f.followCall()
+		held.Value().Release(nil) // it has ended, so this only waits for its outcome
 		f.tellFinished()
 	})
-	held := weak.Make(lease) // gRPC keeps the flow, which must not keep the lease
 	context.AfterFunc(f.closed, func() {
 		err := context.Cause(f.closed)
 		f.end(err)

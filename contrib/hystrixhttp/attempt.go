@@ -14,14 +14,18 @@ type attempt struct {
 	exchange *exchange
 	visit    *visit // nil unless it went to a balancer's instance
 	request  http.Request
-	url      url.URL // the request's
-	upload   *upload // nil unless the request has a body that may break
+	url      url.URL            // the request's
+	upload   *upload            // nil unless the request has a body that may break
+	cancel   context.CancelFunc // nil for an *http.Transport, where Close ends a Read
 	response *http.Response
 	closed   atomic.Bool
 }
 
 // fetch sends the request, to address if that isn't empty, and waits for the headers.
 func (a *attempt) fetch(ctx context.Context, address string) (*http.Response, error) {
+	if !a.exchange.transport.standard {
+		ctx, a.cancel = context.WithCancel(ctx) // otherwise it ends with the function's
+	}
 	resp, err := a.send(ctx, address)
 	if err != nil {
 		return nil, a.blame(err)
@@ -50,7 +54,12 @@ const (
 func (a *attempt) discard() {
 	resp := a.response
 	if isFailure(resp.StatusCode) && resp.ProtoMajor == 1 && !resp.Close && hasContent(resp.Body) && resp.ContentLength <= drainLimit {
-		impatience := time.AfterFunc(drainTime, func() { _ = a.closeResponse() })
+		impatience := time.AfterFunc(drainTime, func() {
+			if a.cancel != nil {
+				a.cancel()
+			}
+			_ = a.closeResponse()
+		})
 		_, _ = io.CopyN(io.Discard, resp.Body, drainLimit+1)
 		impatience.Stop()
 	}

@@ -3,6 +3,7 @@ package hystrixhttp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"runtime"
@@ -33,12 +34,17 @@ func (a *attempt) handOver(lease *command.Lease) *http.Response {
 	resp := &b.response
 	resp.Request = a.exchange.original
 	_, writable := resp.Body.(io.Writer)
+	upgraded := writable && resp.StatusCode == http.StatusSwitchingProtocols
 	switch {
 	case !hasContent(resp.Body):
 		resp.Body = http.NoBody
 		b.release(nil)
-	case writable && resp.StatusCode == http.StatusSwitchingProtocols:
+	case upgraded && a.isStandard():
 		b.release(nil) // the connection is the caller's now
+	case upgraded: // another base may tie it to the request's context
+		a.visit.settle()
+		lease.Settle(nil)
+		resp.Body = upgradedBody{b, resp.Body.(io.ReadWriter)}
 	default:
 		if isEmpty(resp, a.request.Method) {
 			a.visit.settle()
@@ -46,12 +52,18 @@ func (a *attempt) handOver(lease *command.Lease) *http.Response {
 		}
 		b.timed = !isEventStream(resp.Header) || lease.IdleTimeoutIsSet()
 		// Only net/http's own HTTP/1 is known to let go of everything when the context ends.
-		if !a.exchange.transport.standard || resp.ProtoMajor != 1 {
+		if !a.isStandard() || resp.ProtoMajor != 1 {
 			b.unwatch = context.AfterFunc(a.request.Context(), func() { _ = a.closeResponse() })
 		}
 		resp.Body = b
 	}
 	return resp
+}
+
+// isStandard reports whether net/http itself made the response, and no protocol that was registered with it.
+func (a *attempt) isStandard() bool {
+	scheme := a.request.URL.Scheme
+	return a.exchange.transport.standard && (scheme == "http" || scheme == "https")
 }
 
 // isEmpty reports whether a body has nothing to wait for. HTTP/2 doesn't use NoBody.
@@ -117,4 +129,29 @@ func (b *body) release(err error) {
 	}
 	b.attempt.visit.release(err)
 	b.lease.Release(err)
+}
+
+// An upgradedBody is the connection that comes with a 101 response. Only Close releases it.
+type upgradedBody struct {
+	*body
+	conn io.ReadWriter
+}
+
+func (u upgradedBody) Read(p []byte) (int, error) {
+	defer runtime.KeepAlive(u.body)
+	return u.conn.Read(p)
+}
+
+func (u upgradedBody) Write(p []byte) (int, error) {
+	defer runtime.KeepAlive(u.body)
+	return u.conn.Write(p)
+}
+
+// CloseWrite is how httputil.ReverseProxy passes on a half close.
+func (u upgradedBody) CloseWrite() error {
+	defer runtime.KeepAlive(u.body)
+	if conn, ok := u.conn.(interface{ CloseWrite() error }); ok {
+		return conn.CloseWrite()
+	}
+	return errors.ErrUnsupported
 }

@@ -535,6 +535,18 @@ func TestO4ASecondReleaseWaitsForTheFirstAndChangesNothing(t *testing.T) {
 	})
 }
 
+func TestO4ANewWaitGivesAStalledOneNoMoreTime(t *testing.T) {
+	eachIsolation(t, func(r *rig) {
+		_, lease := r.holdOne(r.Context(), r.define("c"))
+		lease.BeginWait()
+		time.Sleep(900 * ms)
+		lease.BeginWait()
+		time.Sleep(100 * ms)
+		synctest.Wait()
+		assert.ErrorIs(r, lease.Err(), command.ErrTimeout)
+	})
+}
+
 func TestO4AResultAtTheLastMomentIsHeldOrDiscarded(t *testing.T) {
 	eachHeldChain(t, func(r *rig, c *single) {
 		require.NoError(r, r.reg.Update("c", command.BreakerEnabled(false)))

@@ -65,6 +65,8 @@ func (h *heldContext) returned(v Value, err error) {
 	l.mu.Unlock()
 	if !keep {
 		h.end(released)
+	} else if err != nil {
+		l.followCaller() // a fallback or a discard may use the value before the lease is open
 	}
 }
 

@@ -14,7 +14,7 @@ const (
 )
 
 // Wait adds delta to the number of the holder's waits on the dependency. The idle
-// timeout runs while there are any, and each change starts it anew.
+// timeout runs while there are any, and starts anew when one ends.
 func (l *Lease) Wait(delta int) {
 	now := clock.Now()
 	l.mu.Lock()
@@ -23,9 +23,12 @@ func (l *Lease) Wait(delta int) {
 	if l.ended || l.overdueLocked(now) || now >= l.deadline {
 		return
 	}
-	l.waits, l.since = max(0, l.waits+delta), now
+	if delta <= 0 || l.waits == 0 { // a new wait gives a stalled one no more time
+		l.since = now
+	}
+	l.waits = max(0, l.waits+delta)
 	if l.waits > 0 {
-		l.call.link.alarm.ringBy(&l.appointment, now.Add(l.idle()))
+		l.call.link.alarm.ringBy(&l.appointment, l.since.Add(l.idle()))
 	}
 }
 

@@ -166,8 +166,17 @@ func (l *Lease) callerLeft() {
 	l.mu.Unlock()
 	if open {
 		l.Release(nil)
-	} else {
-		l.call.watch.Load().follow()
+		return
+	}
+	if w := l.call.watch.Load(); w != nil {
+		w.follow()
+	}
+	left := l.call.leaving(true)
+	l.mu.Lock()
+	contexts := slices.Clone(l.contexts)
+	l.mu.Unlock()
+	for _, h := range contexts {
+		h.end(left)
 	}
 }
 

@@ -131,10 +131,16 @@ func (l *Link) subscribe(ctx context.Context, next func(Value) bool) error {
 	}
 	c := l.newCall(ctx)
 	defer c.Unwind()
+	if lease := c.lease(); lease != nil && l.owner != nil {
+		lease.releaseSlots() // an operator has subscribed again, and the lease will keep this run's slot
+	}
 	if l.single {
 		err := c.Settle(c.link.Run(c, nil))
 		if err == nil {
 			next(c.result)
+			if c.Held() {
+				Clear(c.result) // it may come to refer to the lease's handle
+			}
 		}
 		return err
 	}

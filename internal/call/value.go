@@ -45,5 +45,12 @@ func Clone(v Value) Value {
 	return clone.Interface()
 }
 
+// Clear zeroes what v points to, if anything.
+func Clear(v Value) {
+	if v != nil {
+		reflect.ValueOf(v).Elem().SetZero()
+	}
+}
+
 // IsZero reports whether v is nil, or points to a zero value.
 func IsZero(v Value) bool { return v == nil || reflect.ValueOf(v).Elem().IsZero() }

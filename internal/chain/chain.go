@@ -48,6 +48,9 @@ type definition struct {
 	state    *registry.Command // of a template, in a registry of its own
 	options  *registry.Options // without their values, unless it is a template
 	retired  atomic.Bool
+
+	keysMu  sync.Mutex
+	allKeys []*keys // of each WithKey
 }
 
 // New defines a command in reg. It panics if an option is invalid, or disagrees
@@ -102,8 +105,14 @@ func (ch *Chain) need(function bool, method string) {
 
 // Retire takes back the definition. Only the first call counts.
 func (ch *Chain) Retire() {
-	if !ch.retired.Swap(true) {
-		ch.registry.Release(ch.state)
+	if ch.retired.Swap(true) {
+		return
+	}
+	ch.registry.Release(ch.state)
+	ch.keysMu.Lock()
+	defer ch.keysMu.Unlock()
+	for _, k := range ch.allKeys {
+		k.retire()
 	}
 }
 
@@ -111,7 +120,7 @@ func (ch *Chain) Retire() {
 func (ch *Chain) current() *plan {
 	p := ch.plan.Load()
 	if p == nil || p.Version != ch.state.Current() {
-		p = ch.newPlan(ch.state, ch.options.Predicates)
+		p = ch.newPlan(ch.state, registry.Predicates{})
 		ch.plan.Store(p)
 	}
 	return p

@@ -58,12 +58,12 @@ func (p *plan) compose(o values, predicates registry.Predicates) values {
 	return o
 }
 
-func (ch *Chain) newPlan(state *registry.Command, defined registry.Predicates) *plan {
+func (ch *Chain) newPlan(state *registry.Command, ofKey registry.Predicates) *plan {
 	p, f := &plan{Version: state.Current(), chain: ch, state: state}, &ch.functions
 	if setting.TimeoutEnabled.In(p.Values) {
 		p.limits = call.NewLimits(setting.Timeout.In(p.Values), setting.IdleTimeout.In(p.Values))
 	}
-	predicates := defined.With(p.Updated)
+	predicates := ch.options.Predicates.With(p.FamilyUpdated).With(ofKey).With(p.Updated)
 	p.link = call.LinkOf(p.compose(call.Stream[values](f.Run), predicates)).In(&call.Command{
 		Name: state.Name(), Single: f.Run.Single(), Instance: ch.options.Instance,
 		Alarm: state.Alarm, Running: p.Meter, NewError: newError,

@@ -16,8 +16,25 @@ func (k *keys) evictLocked(e *keyEntry) bool {
 		return false
 	}
 	k.entries.CompareAndDelete(e.key, e)
-	k.registry.Release(e.state)
+	k.releaseLocked(e)
 	return true
+}
+
+func (k *keys) releaseLocked(e *keyEntry) {
+	if e != nil && !e.released {
+		e.released = true
+		k.registry.Release(e.state)
+	}
+}
+
+// retire takes the keys out of the registry. They go on working, unlisted.
+func (k *keys) retire() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, e := range k.entries.Range {
+		k.releaseLocked(e.(*keyEntry))
+	}
+	k.releaseLocked(k.host)
 }
 
 // sample is how many idle keys are compared to make room, so that the cost doesn't grow with the cap.

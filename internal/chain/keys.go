@@ -39,6 +39,7 @@ type keyEntry struct {
 	state      *registry.Command
 	predicates registry.Predicates
 	guest      bool // it found no room, and goes with its last call
+	released   bool // the registry no longer has its definition; the keys' mutex guards it
 
 	calls    atomic.Int64             // negative once evicted
 	lastCall atomic.Int64             // a clock.Instant
@@ -49,6 +50,9 @@ type keyEntry struct {
 func (ch *Chain) WithKey(keyOf func(frame any) string, options []command.KeyOption) *Chain {
 	ch.need(keyOf != nil, "WithKey")
 	k := &keys{definition: ch.definition, keyOf: keyOf, KeyOptions: registry.CollectKeyOptions(options)}
+	ch.keysMu.Lock()
+	defer ch.keysMu.Unlock()
+	ch.allKeys = append(ch.allKeys, k)
 	return &Chain{definition: ch.definition, functions: ch.functions, keys: k}
 }
 
@@ -98,10 +102,14 @@ func (k *keys) enter(key string) (*keyEntry, error) {
 	if e := k.join(key); e != nil {
 		return e, nil
 	}
-	e := &keyEntry{keys: k, key: key, predicates: k.options.Predicates.With(o.Predicates)}
+	e := &keyEntry{keys: k, key: key, predicates: o.Predicates}
 	e.guest = key == "" || len(key) > maxKey || len(k.listed) >= k.Max && !k.makeRoomLocked()
 	if err := k.defineLocked(e, o); err != nil {
 		return nil, fmt.Errorf("hystrix: command %.100q: %w", k.nameOf(key), err)
+	}
+	if k.retired.Load() {
+		k.releaseLocked(e)
+		k.releaseLocked(k.host)
 	}
 	e.calls.Store(1)
 	k.entries.Store(key, e)
@@ -150,6 +158,10 @@ func (k *keys) defineLocked(e *keyEntry, o *registry.Options) (err error) {
 		}
 	}
 	e.state, err = k.registry.DefineKey(k.nameOf(e.key), o, family, host)
+	if err != nil && e.guest {
+		k.host.done()
+		k.scheduleLocked()
+	}
 	return err
 }
 

@@ -60,7 +60,11 @@ func (ch *Chain) collect(r *run) (call.Value, error) {
 		err = observable.ErrTooMany
 	}
 	for _, v := range got {
-		ch.discard(r.call.Context, v)
+		if r.call.Held() {
+			r.call.Discard(v) // no cache has it
+		} else {
+			ch.discard(r.call.Context, v)
+		}
 	}
 	return r.call.Result(), err
 }

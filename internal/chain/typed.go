@@ -19,6 +19,12 @@ type frame[In, Out any] struct {
 	out  Out
 }
 
+// sized is never of size zero, so that its address tells one result from another.
+type sized[T any] struct {
+	value T
+	_     byte
+}
+
 // NewCall returns the record for one call of ch.
 func NewCall[In, Out any](ch *Chain, in In) *call.Call {
 	f, _ := ch.spare().(*frame[In, Out])
@@ -44,7 +50,7 @@ func input[In, Out any](f any) In { return f.(*frame[In, Out]).in }
 func (f *frame[In, Out]) output(out Out, room bool) call.Value {
 	at := &f.out
 	if !room {
-		at = new(Out)
+		at = &new(sized[Out]).value
 	}
 	*at = out
 	return at
@@ -62,6 +68,13 @@ func Result[Out any](v call.Value) (out Out) {
 		out = *v.(*Out)
 	}
 	return out
+}
+
+// Take is Result for a held call, whose record must not keep the value: that may come
+// to refer to the lease, which could then never be collected.
+func Take[Out any](v call.Value) Out {
+	defer call.Clear(v)
+	return Result[Out](v)
 }
 
 // Cold returns the stream that makes one call of ch for each subscriber.

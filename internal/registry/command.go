@@ -30,6 +30,7 @@ type Command struct {
 	code      code
 	updated   Predicates
 	withheld  withheldSize
+	removed   bool
 	family    *Command
 	members   map[*Command]struct{}
 }
@@ -37,11 +38,12 @@ type Command struct {
 // A Version is a command's settings between two changes. A call keeps the one
 // that it started with.
 type Version struct {
-	Values  setting.Values
-	Updated Predicates
-	Pooled  bool // whether calls run in the pool, and not under the semaphore
-	Logged  bool
-	IdleSet bool // whether an option or a property chose the idle timeout
+	Values        setting.Values
+	Updated       Predicates
+	FamilyUpdated Predicates // which a key's own options beat
+	Pooled        bool       // whether calls run in the pool, and not under the semaphore
+	Logged        bool
+	IdleSet       bool // whether an option or a property chose the idle timeout
 
 	Meter *meter.Command
 	// Listed has the names that reports give: the command's own, or a guest's host's.
@@ -84,6 +86,13 @@ func (r *Registry) newCommand(name string, o *Options, family, host *Command) *C
 
 // follow makes s take the settings that it lacks from family. Families are one level deep.
 func (s *Command) follow(family *Command) {
+	if old := s.family; old != nil && old.removed && !family.removed {
+		delete(old.members, s)
+		if s.family = nil; s.home.family == old.home {
+			delete(old.home.members, s.home)
+			s.home.family = nil
+		}
+	}
 	if s.family != nil || len(s.members) > 0 {
 		return
 	}
@@ -93,6 +102,7 @@ func (s *Command) follow(family *Command) {
 	s.family, family.members[s] = family, struct{}{}
 	if s.poolName == s.name {
 		s.home.follow(family.home)
+		s.home.withheld = &family.withheld
 	}
 }
 
@@ -119,7 +129,7 @@ func (r *Registry) refreshCommandLocked(s *Command) {
 		pool:    r.joinPoolLocked(cmp.Or(setting.PoolOverride.In(values), s.poolName)),
 	}
 	if s.family != nil {
-		v.Updated = s.family.updated.With(s.updated)
+		v.FamilyUpdated = s.family.updated
 	}
 	v.inherit(old)
 	r.leavePoolLocked(old.pool)

@@ -19,12 +19,18 @@ type poolState struct {
 	// family is the pool whose settings this one takes, as that of one key's command.
 	family  *poolState
 	members map[*poolState]struct{}
+	// withheld is its family's size while that runs under a semaphore, or nil.
+	withheld *withheldSize
 }
 
 func (p *poolState) layers() []layer {
 	layers := []layer{{p.name, &p.code}}
 	if p.family != nil {
 		layers = append(layers, layer{p.family.name, &p.family.code})
+	}
+	if w := p.withheld; w != nil && p.family != nil {
+		size := map[*setting.Setting]choice{setting.CoreSize.Setting: cmp.Or(w.updated, w.defined)}
+		layers = append(layers, layer{p.family.name, &code{defined: size}})
 	}
 	return layers
 }

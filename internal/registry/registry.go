@@ -76,6 +76,7 @@ func (r *Registry) Remove(name string) {
 
 func (r *Registry) removeLocked(s *Command) {
 	delete(r.commands, s.name)
+	s.removed = true
 	if s.family != nil {
 		delete(s.family.members, s)
 	}
