@@ -18,20 +18,24 @@ type sighting struct {
 	values []result
 	err    error
 	whole  bool // the caller stayed for the end
+	// leaseOutcome is what the end of its lease stands for, if it had one.
+	leaseOutcome command.Outcome
 }
 
 // A mode is a way to make a call and wait for it.
 type mode func(ctx context.Context, t *target, j *job, pause time.Duration) sighting
 
 func one(t *target, v result, err error) sighting {
+	if t.claim(v); v != (result{}) && v.besideError != (err != nil) {
+		t.misplaced.Add(1)
+	}
 	if err != nil {
 		return sighting{err: err, whole: true}
 	}
-	t.claim(v)
 	return sighting{values: []result{v}, whole: true}
 }
 
-func all(values []result, err error) sighting { return sighting{values, err, true} }
+func all(values []result, err error) sighting { return sighting{values: values, err: err, whole: true} }
 
 func claiming(ctx context.Context) context.Context { return context.WithValue(ctx, mustClaim{}, true) }
 
@@ -96,7 +100,13 @@ func (s *storm) request(r *rand.Rand) (calls int) {
 	for range calls {
 		j, pause := randomJob(r, s.tick, t.sick.Load()), time.Duration(r.IntN(5))*s.tick
 		how, patience, collapsed := pick(r, streamModes...), r.IntN(6), r.IntN(12) == 0
-		if t.single != nil && r.IntN(2) == 0 {
+		switch n := r.IntN(300); {
+		case t.single == nil:
+		case n == 0: // seldom, since it takes a garbage collection
+			how = s.holding(dropping)
+		case n < 80:
+			how = pick(r, s.holdModes...)
+		case n < 190:
 			how = pick(r, singleModes...)
 		}
 		go func() {
@@ -130,7 +140,11 @@ func withPatience(ctx context.Context, kind int, pause time.Duration) (context.C
 }
 
 const outcomeEvents = 1<<command.EventSuccess | 1<<command.EventFailure | 1<<command.EventTimeout | 1<<command.EventBadRequest |
-	1<<command.EventShortCircuited | 1<<command.EventPoolRejected | 1<<command.EventSemaphoreRejected | 1<<command.EventRateLimited
+	1<<command.EventShortCircuited | 1<<command.EventPoolRejected | 1<<command.EventSemaphoreRejected | 1<<command.EventRateLimited |
+	1<<command.EventRejected
+
+// longestCall is far more than any call takes.
+const longestCall = 20 * time.Second
 
 // call makes one call and tallies it, even if that ends this goroutine. A caller
 // that stayed knows the outcome from what it got; one that left takes the hook's word.
@@ -141,7 +155,13 @@ func (s *storm) call(ctx context.Context, t *target, j *job, how mode, pause tim
 			assert.Error(s, ctx.Err(), "a call never began")
 			return
 		}
-		report := <-j.report
+		var report command.Report
+		overdue := time.NewTimer(longestCall)
+		defer overdue.Stop()
+		select {
+		case report = <-j.report:
+		case <-overdue.C:
+		}
 		outcome := report.Outcome()
 		if outcome == command.OutcomePending || bits.OnesCount32(uint32(report.Events&outcomeEvents)) > 1 {
 			s.Errorf("not one outcome: %+v", report)
@@ -160,6 +180,8 @@ func (s *storm) call(ctx context.Context, t *target, j *job, how mode, pause tim
 
 func (s sighting) outcome() command.Outcome {
 	switch n := len(s.values); {
+	case s.leaseOutcome != command.OutcomePending:
+		return s.leaseOutcome
 	case s.err != nil:
 		return outcomeOf(s.err)
 	case n > 0 && s.values[n-1].fallbackFor != command.OutcomePending:

@@ -21,13 +21,14 @@ type deed struct {
 	values int // sent by a stream before its end
 	delay  time.Duration
 	deaf   bool
+	beside bool // it gives a value with its error
 	end    func() error
 }
 
 func succeed() error { return nil }
 
 func randomDeed(r *rand.Rand, tick time.Duration, sick bool) deed {
-	d := deed{values: r.IntN(4), delay: time.Duration(r.IntN(3)) * tick, deaf: r.IntN(4) == 0, end: succeed}
+	d := deed{values: r.IntN(4), delay: time.Duration(r.IntN(3)) * tick, deaf: r.IntN(4) == 0, beside: r.IntN(3) == 0, end: succeed}
 	odds := 100
 	if sick {
 		odds = 25
@@ -43,6 +44,8 @@ func randomDeed(r *rand.Rand, tick time.Duration, sick bool) deed {
 		d.end = func() error { panic(errDown) }
 	case n < 21:
 		d.end = func() error { runtime.Goexit(); return nil }
+	case n < 22:
+		d.end = func() error { return errRefused }
 	}
 	return d
 }
@@ -78,9 +81,12 @@ func (d deed) stream(ctx context.Context, next func() bool) error {
 
 // A job is one call: its input, and what the registry's hook learns of it.
 type job struct {
-	key      int
-	attempts [3]deed
-	fallback deed
+	key, tenant int
+	attempts    [3]deed
+	fallback    deed
+	// These count only if the target has operators.
+	operator      operator
+	operatorPause time.Duration
 
 	tries    atomic.Int32
 	bulkhead *gauge // set as the call begins
@@ -92,6 +98,7 @@ type jobKey struct{}
 
 func randomJob(r *rand.Rand, tick time.Duration, sick bool) *job {
 	j := &job{key: r.IntN(8), fallback: randomDeed(r, tick, false), report: make(chan command.Report, 1)}
+	j.tenant, j.operator, j.operatorPause = r.IntN(tenants), pick(r, operators...), time.Duration(1+r.IntN(3))*tick
 	for i := range j.attempts {
 		j.attempts[i] = randomDeed(r, tick, sick)
 	}
@@ -99,9 +106,12 @@ func randomJob(r *rand.Rand, tick time.Duration, sick bool) *job {
 }
 
 // steadyJob always does the same.
-func steadyJob(attempt, fallback func() error) *job {
+func steadyJob(tenant int, attempt, fallback func() error) *job {
 	d := deed{end: attempt}
-	return &job{attempts: [...]deed{d, d, d}, fallback: deed{end: fallback}, report: make(chan command.Report, 1)}
+	return &job{
+		tenant: tenant, attempts: [...]deed{d, d, d}, fallback: deed{end: fallback},
+		operator: operator{apply: unchanged}, report: make(chan command.Report, 1),
+	}
 }
 
 func (j *job) nextAttempt() deed { return j.attempts[int(j.tries.Add(1)-1)%len(j.attempts)] }
@@ -109,7 +119,9 @@ func (j *job) nextAttempt() deed { return j.attempts[int(j.tries.Add(1)-1)%len(j
 // A result is a value. One from a fallback says why that ran.
 type result struct {
 	fallbackFor command.Outcome
-	fate        *atomic.Int32 // times delivered or discarded
+	besideError bool
+	ctx         context.Context // of the function that made it
+	fate        *atomic.Int32   // times delivered or discarded
 }
 
 // A gauge counts those who are inside, and the times that they were too many.

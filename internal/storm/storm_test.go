@@ -47,6 +47,9 @@ type storm struct {
 	reg       *command.Registry
 	pools     map[string]*gauge
 	targets   []*target
+	byName    map[string]*target
+	holdModes []mode
+	leases    [command.OutcomeCancelled + 1]atomic.Int64 // by outcome
 	collapser *hystrix.Collapser[int, int]
 	collapsed atomic.Int64
 	changes   atomic.Int64
@@ -67,21 +70,26 @@ func newStorm(t *testing.T, tick time.Duration) *storm {
 	for i := range 7 {
 		s.pools[fmt.Sprint("pool", i)] = &gauge{limit: poolLimit}
 	}
-	byName := map[string]*target{}
-	for i := range 16 {
+	s.byName, s.holdModes = map[string]*target{}, s.newHoldModes()
+	for i := range 23 {
 		target := s.newTarget(i)
-		s.targets, byName[target.name] = append(s.targets, target), target
+		s.targets, s.byName[target.name] = append(s.targets, target), target
 	}
 	s.collapser = s.newCollapser()
 	s.reg.Use(func(ctx context.Context, call command.Call) (context.Context, func(command.Report)) {
 		begun := call.Report()
-		target := byName[begun.Command]
+		target := s.targetOf(begun.Command)
 		if target == nil {
 			return nil, nil
 		}
 		j := ctx.Value(jobKey{}).(*job)
-		if j.bulkhead = s.pools[begun.Pool]; j.bulkhead == nil {
-			j.bulkhead = &target.semaphore
+		switch {
+		case begun.Pool == "":
+			j.bulkhead = &target.limitsOf(j).semaphore
+		case target.ownPools:
+			j.bulkhead = &target.limitsOf(j).pool
+		default:
+			j.bulkhead = s.pools[begun.Pool]
 		}
 		assert.EqualValues(t, 1, j.begun.Add(1))
 		return nil, func(report command.Report) { j.report <- report }
@@ -119,7 +127,10 @@ func (s *storm) run() {
 	// The runtime keeps the goroutines and timers of the busiest moment.
 	assert.Less(s, heaps[rounds-1], heaps[2]+1<<20, "the heap grows")
 	for _, t := range s.targets {
-		s.checkRecovery(t)
+		s.checkRecovery(t, 0)
+		if t.keyed && !t.evicts {
+			s.checkRecovery(t, 1)
+		}
 	}
 	stopWatching()
 }
@@ -132,7 +143,8 @@ func (s *storm) watch() (stop func()) {
 		if s.changes.Add(1); c.Missed > 0 {
 			clear(states)
 		}
-		if before, known := states[c.Name]; known && before != c.From {
+		renewed := c.From == breaker.Closed && s.isEvictable(c.Name)
+		if before, known := states[c.Name]; known && before != c.From && !renewed {
 			s.Errorf("%+v follows a change to %v", c, before)
 		}
 		states[c.Name] = c.To
@@ -180,7 +192,9 @@ func (s *storm) meddle(r *rand.Rand) {
 	case 4:
 		s.set("command."+t.name+".execution.isolation.semaphore.maxConcurrentRequests", pick(r, 1, semaphoreLimit, semaphoreLimit))
 	case 5:
-		for _, p := range s.reg.Snapshot().Pools {
+		snapshot := s.reg.Snapshot()
+		s.checkKeys(snapshot, keyLimit)
+		for _, p := range snapshot.Pools {
 			assert.LessOrEqual(s, p.InUse, poolLimit)
 			assert.LessOrEqual(s, p.Queued, queueLimit)
 		}
@@ -198,6 +212,7 @@ func (s *storm) settle() {
 		assert.Zero(s, p.InUse+p.Queued, p.Name)
 	}
 	assert.Zero(s, snapshot.Collapsers[0].Waiting)
+	s.checkKeys(snapshot, 0)
 }
 
 func liveHeap() uint64 {
@@ -210,18 +225,29 @@ func liveHeap() uint64 {
 
 func (s *storm) checkTallies() {
 	snapshot := s.reg.Snapshot()
-	measured := map[string]metrics.Counts{}
+	measured := map[*target]metrics.Counts{}
 	var sum metrics.Counts
 	for _, c := range snapshot.Commands {
-		measured[c.Name] = c.Total
+		t := s.targetOf(c.Name)
+		family := measured[t]
+		family.Add(&c.Total)
+		measured[t] = family
 		sum.Add(&c.Total)
 	}
 	for _, t := range s.targets {
-		for outcome := range t.tally {
-			assert.Equal(s, t.tally[outcome].Load(), measured[t.name].Outcomes[outcome], "%s: %v", t.name, command.Outcome(outcome))
+		agree := assert.Equal
+		if t.evicts {
+			agree = assert.GreaterOrEqual // a key's metrics go with it
 		}
-		assert.Equal(s, t.hits.Load(), measured[t.name].Events[command.EventFromCache], t.name)
-		assert.Zero(s, t.semaphore.excess.Load()+t.fallbacks.excess.Load(), "%s went over a limit", t.name)
+		for outcome := range t.tally {
+			agree(s, t.tally[outcome].Load(), measured[t].Outcomes[outcome], "%s: %v", t.name, command.Outcome(outcome))
+		}
+		agree(s, t.hits.Load(), measured[t].Events[command.EventFromCache], t.name)
+		for i := range t.limits {
+			l := &t.limits[i]
+			assert.Zero(s, [3]int32{l.pool.excess.Load(), l.semaphore.excess.Load(), l.fallbacks.excess.Load()}, "%s went over a limit for tenant %d", t.name, i)
+		}
+		assert.Zero(s, t.misplaced.Load(), "%s mixed up values and errors", t.name)
 		assert.Zero(s, t.unclaimed.Load(), "%s lost values", t.name)
 		assert.Zero(s, t.claimedTwice.Load(), "%s gave values twice", t.name)
 	}
@@ -230,6 +256,10 @@ func (s *storm) checkTallies() {
 	}
 	assert.Equal(s, s.collapsed.Load(), snapshot.Collapsers[0].Total.Calls)
 	s.Logf("%d calls of commands, %d of the collapser", sum.Calls, s.collapsed.Load())
+	for _, outcome := range []command.Outcome{command.OutcomeSuccess, command.OutcomeFailure, command.OutcomeTimeout, command.OutcomeCancelled} {
+		s.Logf("%10d leases ended as %v", s.leases[outcome].Load(), outcome)
+		assert.Positive(s, s.leases[outcome].Load(), "no lease ended as %v", outcome)
+	}
 	for e, n := range sum.Events {
 		s.Logf("%10d %v", n, command.Event(e))
 		assert.Positive(s, n, "the storm never caused %v", command.Event(e))
@@ -237,7 +267,11 @@ func (s *storm) checkTallies() {
 }
 
 // checkRecovery shows that the circuit closes, and that of one slot exactly one is free.
-func (s *storm) checkRecovery(t *target) {
+func (s *storm) checkRecovery(t *target, tenant int) {
+	name := t.name
+	if tenant > 0 {
+		name = fmt.Sprint(name, "/", tenant)
+	}
 	outcome := func(j *job) command.Report {
 		_, _ = t.cold(j).ToSlice(context.WithValue(s.Context(), jobKey{}, j))
 		return <-j.report
@@ -249,17 +283,17 @@ func (s *storm) checkRecovery(t *target) {
 	// The first success may still open it, by completing a window of old errors.
 	for range 40 {
 		time.Sleep(60 * s.tick)
-		outcome(steadyJob(succeed, succeed))
+		outcome(steadyJob(tenant, succeed, succeed))
 	}
-	assert.Equal(s, breaker.Closed, s.reg.Breaker(t.name).State(), t.name)
+	assert.Equal(s, breaker.Closed, s.reg.Breaker(name).State(), name)
 
 	require.NoError(s, s.reg.Update(t.name, command.BreakerEnabled(false)))
 	var inner command.Report
-	outer := outcome(steadyJob(func() error {
-		inner = outcome(steadyJob(succeed, succeed))
+	outer := outcome(steadyJob(tenant, func() error {
+		inner = outcome(steadyJob(tenant, succeed, succeed))
 		return nil
 	}, succeed))
-	assert.Equal(s, command.OutcomeSuccess, outer.Outcome(), t.name)
-	assert.Equal(s, command.OutcomeRejected, inner.Outcome(), t.name)
-	assert.False(s, inner.Events.Has(command.EventFallbackRejection), t.name)
+	assert.Equal(s, command.OutcomeSuccess, outer.Outcome(), name)
+	assert.Equal(s, command.OutcomeRejected, inner.Outcome(), name)
+	assert.False(s, inner.Events.Has(command.EventFallbackRejection), name)
 }

@@ -27,20 +27,31 @@ type target struct {
 	name   string
 	single *hystrix.Command[*job, result] // it has this or stream
 	stream *hystrix.ObservableCommand[*job, result]
-	cached bool
 
-	sick                 atomic.Bool
-	semaphore, fallbacks gauge
-	tally                [command.OutcomeCancelled + 1]atomic.Int64
-	hits                 atomic.Int64
-	unclaimed            atomic.Int64 // single values that were made, and neither delivered nor discarded
-	claimedTwice         atomic.Int64
+	cached, operated, keyed bool
+	evicts                  bool // its keys are few and short-lived
+	ownPools                bool // for each key
+
+	sick         atomic.Bool
+	limits       [tenants]limits
+	tally        [command.OutcomeCancelled + 1]atomic.Int64
+	hits         atomic.Int64
+	unclaimed    atomic.Int64 // single values that were made, and neither delivered nor discarded
+	claimedTwice atomic.Int64
+	misplaced    atomic.Int64 // values that came with an error or without, and were returned the other way
 }
 
 func (s *storm) newTarget(i int) *target {
-	t := &target{name: fmt.Sprint("command", i), cached: i%4 == 3}
-	t.semaphore.limit, t.fallbacks.limit = semaphoreLimit, fallbackLimit
-	options := []command.Option{command.Pool(fmt.Sprint("pool", i%len(s.pools))), command.MaxFallbacks(fallbackLimit), command.Timeout(10 * s.tick)}
+	t := &target{name: fmt.Sprint("command", i), cached: i%4 == 3, operated: i%7 < 3, keyed: i >= 16, evicts: i >= 18}
+	t.ownPools = t.keyed && i%2 == 0
+	for i := range t.limits {
+		l := &t.limits[i]
+		l.pool.limit, l.semaphore.limit, l.fallbacks.limit = poolLimit, semaphoreLimit, fallbackLimit
+	}
+	options := []command.Option{command.MaxFallbacks(fallbackLimit), command.Timeout(10 * s.tick), command.IdleTimeout(10 * s.tick)}
+	if !t.ownPools {
+		options = append(options, command.Pool(fmt.Sprint("pool", i%len(s.pools))))
+	}
 	key := func(j *job) string { return strconv.Itoa(j.key) }
 	repeatable := func(j *job) bool { return j.key > 0 }
 	hasFallback := i%5 != 0
@@ -53,6 +64,12 @@ func (s *storm) newTarget(i int) *target {
 		if t.cached {
 			t.stream = t.stream.WithCacheKey(key)
 		}
+		if t.operated {
+			t.stream = t.stream.WithOperator(operate)
+		}
+		if t.keyed {
+			t.stream = t.stream.WithKey(tenantKey, s.keyOptions(t)...)
+		}
 		return t
 	}
 	t.single = hystrix.NewCommand(s.reg, t.name, t.run, options...).WithRepeatable(repeatable).WithDiscard(t.claim)
@@ -61,6 +78,12 @@ func (s *storm) newTarget(i int) *target {
 	}
 	if t.cached {
 		t.single = t.single.WithCacheKey(key)
+	}
+	if t.operated {
+		t.single = t.single.WithOperator(operate)
+	}
+	if t.keyed {
+		t.single = t.single.WithKey(tenantKey, s.keyOptions(t)...)
 	}
 	return t
 }
@@ -79,17 +102,23 @@ func (t *target) hot(ctx context.Context, j *job) observable.Observable[result] 
 	return t.stream.Observe(ctx, j)
 }
 
-// produce makes a value, which is followed up if its caller is one that must get it.
-func (t *target) produce(ctx context.Context, d deed, why command.Outcome) (result, error) {
-	if err := d.value(ctx); err != nil {
+// produce makes a value. That is followed up if it comes with an error, or if its
+// caller is one that must get it.
+func (t *target) produce(ctx context.Context, j *job, d deed, why command.Outcome) (result, error) {
+	err := d.value(ctx)
+	if err != nil && !d.beside {
 		return result{}, err
 	}
-	v := result{fallbackFor: why}
-	if ctx.Value(mustClaim{}) != nil && !t.cached {
+	v := result{fallbackFor: why, besideError: err != nil}
+	if why == command.OutcomePending {
+		v.ctx = ctx
+	}
+	mustArrive := ctx.Value(mustClaim{}) != nil && (!t.operated || !j.operator.lossy)
+	if (v.besideError || mustArrive) && !t.cached {
 		v.fate = new(atomic.Int32)
 		t.unclaimed.Add(1)
 	}
-	return v, nil
+	return v, err
 }
 
 // mustClaim marks a call with no operator or subject that could drop its value.
@@ -106,12 +135,12 @@ func (t *target) claim(v result) {
 
 func (t *target) run(ctx context.Context, j *job) (result, error) {
 	defer j.bulkhead.enter()()
-	return t.produce(ctx, j.nextAttempt(), command.OutcomePending)
+	return t.produce(ctx, j, j.nextAttempt(), command.OutcomePending)
 }
 
 func (t *target) fallBack(ctx context.Context, j *job, cause error) (result, error) {
-	defer t.fallbacks.enter()()
-	return t.produce(ctx, j.fallback, outcomeOf(cause))
+	defer t.limitsOf(j).fallbacks.enter()()
+	return t.produce(ctx, j, j.fallback, outcomeOf(cause))
 }
 
 func (t *target) runStream(j *job) observable.Observable[result] {
@@ -123,7 +152,7 @@ func (t *target) runStream(j *job) observable.Observable[result] {
 
 func (t *target) fallBackStream(j *job, cause error) observable.Observable[result] {
 	return observable.Create(func(ctx context.Context, next func(result) bool) error {
-		defer t.fallbacks.enter()()
+		defer t.limitsOf(j).fallbacks.enter()()
 		d := j.fallback
 		d.values++ // so that its caller can tell
 		return d.stream(ctx, func() bool { return next(result{fallbackFor: outcomeOf(cause)}) })
@@ -160,6 +189,6 @@ func randomOption(r *rand.Rand, tick time.Duration) command.Option {
 		command.Retries(r.IntN(3)), command.Backoff(ticks(3), 4*tick), command.Jitter(pick(r, 0, 0.5)),
 		command.HedgeAfter(ticks(3)), command.HedgeAtPercentile(pick(r, 0, 0, 70.0)), command.MaxHedges(1+r.IntN(2)),
 		command.Budget(pick(r, 0, 10, 200), 10),
-		command.RateLimit(pick(r, 0, 0, 1/tick.Seconds()), 3), command.RateLimitWait(ticks(4)),
+		command.RateLimit(pick(r, 0, 0, 0, 0, 1/tick.Seconds(), 0.02/tick.Seconds()), 3), command.RateLimitWait(ticks(4)),
 	)
 }
