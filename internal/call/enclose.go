@@ -3,6 +3,7 @@ package call
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/rxhystrix/hystrix/internal/clock"
 	"github.com/rxhystrix/hystrix/internal/event"
@@ -13,6 +14,8 @@ import (
 // enclosed is what a call has learnt from the links beneath its function. Their
 // errors reach it through operators that know nothing of outcomes.
 type enclosed struct {
+	running  []*Call // those that have yet to return
+	outlived error   // the timeout of one that expired before the caller left, and returned after
 	begun    bool
 	last     *Evidence             // of the latest that timed out or was left
 	refusals map[event.Event]error // the latest error of each way in which a protection stepped in
@@ -54,6 +57,7 @@ func (l *Link) newCall(ctx context.Context) *Call {
 		return c
 	}
 	c.relate().enclosing = outer.Root()
+	defer c.join() // once the record is complete
 	if command := outer.link.command; command != nil {
 		top := outer.top()
 		c.commandTop, c.holder = top, top.lease()
@@ -62,6 +66,37 @@ func (l *Link) newCall(ctx context.Context) *Call {
 		all.link.monitor = cmp.Or(l.monitor, outer.link.monitor)
 	}
 	return c
+}
+
+// join lists c in the enclosing call, until leave.
+func (c *Call) join() {
+	outer := c.enclosing
+	outer.mu.Lock()
+	defer outer.mu.Unlock()
+	inner := outer.enclosedLocked()
+	inner.running = append(inner.running, c)
+	// The dependency's work begins when c's protections let it, which may be never.
+	if !inner.begun && outer.end == 0 && outer.sent == 0 {
+		outer.began = false
+	}
+}
+
+func (c *Call) leave() {
+	if outer := c.relatives().enclosing; outer != nil {
+		outer.mu.Lock()
+		defer outer.mu.Unlock()
+		outer.enclosed.running = slices.DeleteFunc(outer.enclosed.running, func(other *Call) bool { return other == c })
+	}
+}
+
+// oldestEnclosed returns the first of the enclosed calls that are running, or nil.
+func (c *Call) oldestEnclosed() *Call {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.enclosed == nil || len(c.enclosed.running) == 0 {
+		return nil
+	}
+	return c.enclosed.running[0]
 }
 
 // top returns the command's own record, or outside a command c's root.
@@ -87,7 +122,7 @@ func (c *Call) tellBegun(ready clock.Instant) {
 		inner := outer.enclosedLocked()
 		if inner.last = nil; !inner.begun && outer.end == 0 {
 			inner.begun, outer.began = true, true
-			if outer.link.limits == nil && outer.sent == 0 {
+			if outer.sent == 0 {
 				outer.waited = ready.Sub(outer.start)
 			}
 		}
@@ -101,12 +136,15 @@ func (c *Call) tellOutcome(e event.Event, cause error) {
 	if outer == nil || e != event.Timeout && e != event.Cancelled && !event.Refusals.Has(e) {
 		return
 	}
-	evidence := c.Evidence()
+	evidence, outlived := c.Evidence(), e == event.Timeout && outer.Err() != nil
 	outer.mu.Lock()
 	defer outer.mu.Unlock()
 	inner := outer.enclosedLocked()
 	if !event.Refusals.Has(e) {
 		inner.last = &evidence
+	}
+	if outlived {
+		inner.outlived = cause
 	}
 	if e == event.Cancelled {
 		return

@@ -60,11 +60,13 @@ func (c *Call) currentWait() wait {
 			return w
 		}
 	}
+	if inner := c.oldestEnclosed(); inner != nil { // it knows best when the dependency is at work
+		return inner.currentWait()
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	w := wait{delivered: c.sent > 0, gap: c.gap, quiet: c.link.limits.isQuiet()}
-	// Beyond other operators, only the enclosed calls know when the dependency is at work.
-	if c.began && !c.sending && (c.enclosed == nil || c.link.limits != nil) {
+	if c.began && !c.sending && (c.enclosed == nil || c.enclosed.last != nil) {
 		w.since = max(c.readyLocked(), c.resumed)
 	}
 	return w
@@ -91,7 +93,7 @@ func (c *Call) Evidence() Evidence {
 	case !timedOut && !events.Has(event.Cancelled):
 	case inner != nil && (!timedOut || inner.TimedOut):
 		return *inner // it was closer to the function
-	case timedOut && (!began || inner != nil && inner.Finding == Nothing):
+	case timedOut && !began:
 		e.Finding = CrowdedOut
 	case timedOut && !w.delivered && c.hadPartOfTimeout():
 		e.Finding = CutShort
@@ -149,6 +151,9 @@ func (c *Call) Allowance() time.Duration {
 // pause that began before since. With lenient, a held result will do for an answer even
 // if the dependency has yet to speak, as long as nobody is waiting for that.
 func (c *Call) Delivering(now, since clock.Instant, lenient bool) bool {
+	if inner := c.oldestEnclosed(); inner != nil && !inner.Delivering(now, since, lenient) {
+		return false
+	}
 	w := c.currentWait()
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -103,6 +103,8 @@ func (c *Call) runValue(run ValueFunc, room bool, next func(Value) bool) (err er
 	switch {
 	case err == nil:
 		c.Deliver(next, v)
+	case v != nil && c.Run().Err() != nil: // too late to be the call's, though another attempt's error may equal err
+		c.Discard(v)
 	case v != nil:
 		c.top().keepPartial(partial{v, err, c})
 	}

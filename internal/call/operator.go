@@ -112,6 +112,7 @@ func Through(inner *Link, operators func(frame any, inner *Link) *Link) *Link {
 		return c.runStream(func(ctx context.Context, next func(Value) bool) error {
 			owned := *inner
 			owned.owner = c
+			owned.outermost = Cache // so that no operator shares its record: a single link has no next to send to
 			return operators(c.Frame, &owned).subscribe(ctx, next)
 		}, nil, next)
 	}}
@@ -136,6 +137,7 @@ func (l *Link) subscribe(ctx context.Context, next func(Value) bool) error {
 		return err
 	}
 	c := l.newCall(ctx)
+	defer c.leave()
 	defer c.Unwind()
 	if lease := c.lease(); lease != nil && l.owner != nil {
 		lease.releaseSlots() // an operator has subscribed again, and the lease will keep this run's slot

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rxhystrix/hystrix/internal/event"
+	"github.com/rxhystrix/hystrix/internal/fault"
 )
 
 // A partial is a value that the function gave beside an error. The caller gets it if
@@ -63,11 +64,19 @@ func (c *Call) ResolvePartials(wanted bool) {
 	events := c.Events()
 	wanted = wanted && !events.Has(event.Cancelled) && !events.Has(event.Timeout)
 	for _, p := range slices.Backward(c.takePartials(func(partial) bool { return true })) {
-		if wanted && (!reflect.ValueOf(p.err).Comparable() || errors.Is(c.cause, p.err)) {
+		if wanted && wraps(c.cause, p.err) {
 			c.SetResult(p.value)
 			wanted = false
 		} else {
 			c.Discard(p.value)
 		}
 	}
+}
+
+// wraps is errors.Is, for a target that == can't compare too.
+func wraps(err, target error) bool {
+	if reflect.ValueOf(target).Comparable() {
+		return errors.Is(err, target)
+	}
+	return fault.CarriesLike(err, target)
 }

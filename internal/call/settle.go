@@ -127,6 +127,8 @@ func (c *Call) judgeLocked(now clock.Instant, gone departure, err error, kind ev
 		c.timedOut = true
 		_, cause := c.limitLocked()
 		return event.Timeout, cause
+	case c.enclosed != nil && c.enclosed.outlived != nil:
+		return event.Timeout, c.enclosed.outlived
 	case gone.err != nil:
 		c.left = true
 		return gone.verdict(c.sent > 0)

@@ -91,7 +91,7 @@ func (r *run) finish(err error) {
 	c.Unwind()
 	plain := c.Plain()
 	if !plain {
-		c.ResolvePartials(c.Awaited && err != nil)
+		c.ResolvePartials(c.Awaited && err != nil && err != call.ErrUnwound) //nolint:errorlint // never wrapped
 	}
 	if c.Leased() {
 		r.finishAfterLease()

@@ -93,6 +93,15 @@ func Carries(err, cause error) bool {
 	return reflect.ValueOf(cause).Comparable() && find(err, func(e error) bool { return e == cause }) //nolint:errorlint // find unwraps
 }
 
+// CarriesLike is Carries for a cause that == can't compare. One that isn't deeply equal
+// even to itself, as when it holds a function, is known only by its type.
+func CarriesLike(err, cause error) bool {
+	opaque := !reflect.DeepEqual(cause, cause) //nolint:gocritic // false for functions and NaN
+	return find(err, func(e error) bool {
+		return reflect.TypeOf(e) == reflect.TypeOf(cause) && (opaque || reflect.DeepEqual(e, cause))
+	})
+}
+
 func marked(err error, has func(*Mark) bool) bool {
 	return find(err, func(e error) bool {
 		m, ok := e.(*Mark) //nolint:errorlint // find unwraps

@@ -72,7 +72,7 @@ func (r *Registry) newCommand(name string, o *Options, family, host *Command) *C
 		name: name, host: host, namedPool: o.Pool != "",
 		group: cmp.Or(o.Group, name), poolName: cmp.Or(o.Pool, o.Group, name),
 		Breaker:   r.Board.New(name, breaker.Defaults()),
-		Semaphore: scheduler.NewSemaphore(0),
+		Semaphore: cmp.Or(r.drainingSemaphores[name], scheduler.NewSemaphore(0)),
 		Fallbacks: scheduler.NewSemaphore(0),
 		Alarm:     new(call.Alarm),
 	}

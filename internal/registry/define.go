@@ -38,6 +38,7 @@ func (r *Registry) DefineKey(name string, o *Options, family, host *Command) (*C
 	if s.home == nil {
 		s.home = r.joinPoolLocked(s.poolName)
 		r.commands[name] = s
+		delete(r.drainingSemaphores, name)
 	}
 	if host == nil {
 		s.host = nil

@@ -31,6 +31,8 @@ type Registry struct {
 	// draining holds the slots of pools that lost their last command with calls still
 	// in them. Those count against the limit if the pool comes back.
 	draining map[string]*scheduler.Pool
+	// drainingSemaphores is the same for commands, whose hedges may outlive their calls.
+	drainingSemaphores map[string]*scheduler.Semaphore
 }
 
 // New returns an empty registry.
@@ -40,6 +42,8 @@ func New() *Registry {
 		pools:      map[string]*poolState{},
 		collapsers: map[string]*Collapser{},
 		draining:   map[string]*scheduler.Pool{},
+
+		drainingSemaphores: map[string]*scheduler.Semaphore{},
 	}
 }
 
@@ -94,6 +98,8 @@ func (r *Registry) Remove(name string) {
 func (r *Registry) removeLocked(s *Command) {
 	delete(r.commands, s.name)
 	s.removed = true
+	r.drainingSemaphores[s.name] = s.Semaphore
+	maps.DeleteFunc(r.drainingSemaphores, func(_ string, slots *scheduler.Semaphore) bool { return slots.InUse() == 0 })
 	if s.family != nil {
 		delete(s.family.members, s)
 	}

@@ -21,7 +21,7 @@ var Limits = Words{
 	command.EventPoolRejected:      "pool",
 	command.EventSemaphoreRejected: "semaphore",
 	command.EventRateLimited:       "rate",
-	command.EventRejected: "operator",
+	command.EventRejected:          "operator",
 }
 
 var sources = Words{command.EventEmit: "function", command.EventFallbackEmit: "fallback"}
