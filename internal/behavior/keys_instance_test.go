@@ -51,21 +51,28 @@ func TestInstanceSharesItsServicesBadRequests(t *testing.T) {
 	})
 }
 
-func TestInstanceTimesOutAfterAQuarterOfItsServicesTimeout(t *testing.T) {
+func TestInstanceIsBlamedOnlyForAWholeTimeout(t *testing.T) {
 	for name, c := range map[string]struct {
-		begins, deadline time.Duration
-		want             command.Outcome
+		second   bool // another instance has used some of the time
+		deadline time.Duration
+		want     command.Outcome
+		errors   int
 	}{
-		"a quarter of the timeout": {750 * ms, time.Hour, command.OutcomeTimeout},
-		"less":                     {751 * ms, time.Hour, command.OutcomeCancelled},
-		"a quarter by a deadline":  {0, 250 * ms, command.OutcomeTimeout},
-		"less by a deadline":       {0, 249 * ms, command.OutcomeCancelled},
+		"the whole timeout": {false, time.Hour, command.OutcomeTimeout, 1},
+		"the rest of it":    {true, time.Hour, command.OutcomeTimeout, 0},
+		"a deadline":        {false, 900 * ms, command.OutcomeCancelled, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachIsolation(t, func(r *rig) {
-				_, err := r.define("service").Execute(r.deadlineAfter(c.deadline), after(c.begins, r.onInstance("a", hang)))
+				_, err := r.define("service").Execute(r.deadlineAfter(c.deadline), func(ctx context.Context) (string, error) {
+					if c.second {
+						_, _ = r.onInstance("first", after(900*ms, fail(errBoom)))(ctx)
+					}
+					return r.onInstance("a", hang)(ctx)
+				})
 				require.Error(r, err)
 				assert.Equal(r, c.want, r.instanceOutcome("a"))
+				assert.Equal(r, c.errors, r.reg.Breaker("a").Health().Errors)
 			})
 		})
 	}

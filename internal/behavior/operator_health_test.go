@@ -3,6 +3,7 @@ package behavior
 import (
 	"context"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -26,10 +27,15 @@ func withAndWithoutOperator(t *testing.T, options []command.Option, test func(*r
 	})
 }
 
-func TestO1DeadlineBlamesTheDependencyOfASharedRun(t *testing.T) {
-	withAndWithoutOperator(t, []command.Option{command.Timeout(100 * ms)}, func(r *rig, c *streamCommand) {
-		_, _ = r.collect(request.NewScope(r.deadlineAfter(50*ms)), c.WithCacheKey(func(source) string { return "k" }), sequence(hang))
-		r.wantEvents("TIMEOUT")
+func TestO1DeadlinesShowTheSilenceOfASharedRun(t *testing.T) {
+	withAndWithoutOperator(t, nil, func(r *rig, c *streamCommand) {
+		c = c.WithCacheKey(func(source) string { return "k" })
+		for range 3 {
+			_, _ = r.collect(request.NewScope(r.deadlineAfter(500*ms)), c, sequence(hang))
+			synctest.Wait()
+			r.wantEvents("CANCELLED")
+		}
+		assert.Equal(r, 3, r.metrics("c").Health.Unanswered)
 	})
 }
 

@@ -42,7 +42,7 @@ func TestO1OperatorsWorkAsOnTheBareFunction(t *testing.T) {
 		want, got := p.play(d, asModel(stack, outcomes)), p.play(d, asCommand(stack...))
 
 		var health breaker.Health
-		ranAhead := false
+		ranAhead, left := false, 0
 		for i, w := range want.parts {
 			g := got.parts[i]
 			if g.err != nil && p.Mode != "ToObservable" && p.Mode != "Observe" {
@@ -63,10 +63,14 @@ func TestO1OperatorsWorkAsOnTheBareFunction(t *testing.T) {
 				fallthrough
 			case command.OutcomeSuccess:
 				health.Calls++
+			case command.OutcomeCancelled:
+				left++ // an answer, if the function had delivered
 			}
 		}
 		if !ranAhead {
-			require.Equal(d, [2]int{health.Calls, health.Errors}, [2]int{got.health.Calls, got.health.Errors}, "calls and errors")
+			require.Equal(d, health.Errors, got.health.Errors, "errors")
+			require.GreaterOrEqual(d, got.health.Calls, health.Calls, "calls")
+			require.LessOrEqual(d, got.health.Calls, health.Calls+left, "calls")
 		}
 	})
 }

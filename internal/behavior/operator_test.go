@@ -119,7 +119,7 @@ func TestO1OperatorMaySubscribeWithAnUnrelatedContext(t *testing.T) {
 		assert.Equal(r, context.Canceled, err)
 		r.wantEvents("CANCELLED")
 		assert.Equal(r, []string{"late"}, discarded)
-		assert.Equal(r, breaker.Health{Calls: 4, Errors: 3, ErrorsInARow: 3}, r.metrics("c").Health)
+		assert.Equal(r, breaker.Health{Calls: 3, Errors: 2, ErrorsInARow: 2}, r.metrics("c").Health)
 	})
 }
 

@@ -70,6 +70,11 @@ func (l *Link) newCall(ctx context.Context) *Call {
 
 // join lists c in the enclosing call, until leave.
 func (c *Call) join() {
+	for outer := c.enclosing; outer != nil && c.link.limits != nil; outer = outer.relatives().enclosing {
+		if m := outer.link.monitor; m != nil {
+			m.timeout.Store(int64(c.link.limits.first))
+		}
+	}
 	outer := c.enclosing
 	outer.mu.Lock()
 	defer outer.mu.Unlock()
@@ -116,13 +121,14 @@ func (c *Call) enclosedLocked() *enclosed {
 
 // tellBegun tells the enclosing calls that the dependency's work began at ready, so
 // that the wait for it doesn't pass for latency.
-func (c *Call) tellBegun(ready clock.Instant) {
+func (c *Call) tellBegun(ready clock.Instant, waited bool) {
 	for outer := c.relatives().enclosing; outer != nil; outer = outer.relatives().enclosing {
 		outer.mu.Lock()
 		inner := outer.enclosedLocked()
 		if inner.last = nil; !inner.begun && outer.end == 0 {
 			inner.begun, outer.began = true, true
 			if outer.sent == 0 {
+				outer.queued = outer.queued || outer.deadline != clock.Never && waited
 				outer.waited = ready.Sub(outer.start)
 			}
 		}

@@ -56,7 +56,7 @@ func (c *Call) begin() (open, first bool) {
 	}
 	root.mu.Unlock()
 	if open && !plain {
-		root.tellBegun(ready)
+		root.tellBegun(ready, ready > root.start)
 		c.top().discardSuperseded(c)
 	}
 	return open, first

@@ -1,6 +1,7 @@
 package call
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -49,10 +50,13 @@ func (c *Call) Timeout() time.Duration {
 	if command := c.link.command; limits == nil && command != nil {
 		limits = command.Limits
 	}
-	if limits == nil {
-		return Forever
+	switch m := c.link.monitor; {
+	case limits != nil:
+		return limits.first
+	case m != nil && c.link.command == nil:
+		return cmp.Or(time.Duration(m.timeout.Load()), Forever)
 	}
-	return limits.first
+	return Forever
 }
 
 // Outlasts reports whether time would be left at t, by the caller's deadline and the

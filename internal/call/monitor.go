@@ -13,6 +13,8 @@ import (
 type Monitor struct {
 	begun, ended atomic.Int64
 	answered     atomic.Int64 // a clock.Instant
+	// timeout is the latest that was met beyond another operator, where a call can't see it as it starts.
+	timeout atomic.Int64
 }
 
 // Waits returns how many waits have begun, and how many have ended.
