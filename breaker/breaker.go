@@ -160,11 +160,12 @@ func (b *Breaker) publishLocked(now clock.Instant, reason Reason, cause Health) 
 	case s.ForceOpen:
 		g.state, g.shutUntil, g.refusal = Open, clock.Never, &OpenError{Reason: Forced}
 	case b.state == Open:
-		g.shutUntil, g.tried = b.opened.Add(s.sleep(b.outage.failedProbes)-b.outage.slept), b.outage.tried
-		g.refusal = b.refusalLocked(g.shutUntil)
+		sleep := s.sleep(b.outage.failedProbes)
 		if s.probesEarly() {
-			g.earlyFrom = b.opened.Add(earlySleep)
+			sleep, g.earlyFrom = sleep-b.outage.slept, b.opened.Add(earlySleep)
 		}
+		g.shutUntil, g.tried = b.opened.Add(sleep), b.outage.tried
+		g.refusal = b.refusalLocked(g.shutUntil)
 	}
 	if old := b.gate.Swap(g); old != nil && old.state != g.state {
 		b.announceLocked(Change{From: old.state, To: g.state, At: now.Time(), Reason: reason, Health: cause, FailedProbes: b.outage.failedProbes})

@@ -31,6 +31,15 @@ func (r result) breaks() streamBreak {
 	return streamBreak{r.end.Sub(r.start) - r.Took, r.TimedOut || r.Finding == call.Stalled}
 }
 
+// answeredAt returns when a call that was answered last showed that the dependency works.
+// A stream that is left may have had its answer long ago.
+func (r result) answeredAt() clock.Instant {
+	if r.Left {
+		return min(r.start.Add(r.Took), r.end)
+	}
+	return r.end
+}
+
 func (b *Breaker) record(c *call.Call, g *gate, p *probe) {
 	if c.Leased() {
 		c.AfterLease(func(error) { b.record(c, g, p) })
@@ -53,7 +62,7 @@ func (b *Breaker) record(c *call.Call, g *gate, p *probe) {
 		b.countLocked(r)
 	}
 	// A circuit that opened for want of answers has no more reason to stay so.
-	if r.Finding == call.Answered && !r.slow && b.state != Closed && b.outage.silent && p == nil {
+	if r.Finding == call.Answered && !r.slow && b.state != Closed && b.outage.silent && p == nil && r.answeredAt() >= b.silence.since {
 		b.closeLocked(r, LateAnswer, Health{Calls: 1})
 	}
 }
@@ -70,7 +79,7 @@ func (b *Breaker) countClean(generation uint64, c *call.Call) bool {
 		w.buckets[w.newest].calls++
 		w.total.calls++
 		b.errorsInARow = 0
-		b.silence.answered(now.Sub(c.Start()))
+		b.silence.answered(c.Start(), now)
 	}
 	b.mu.Unlock()
 	return clean
@@ -100,6 +109,7 @@ func (b *Breaker) findingLocked(r result) call.Finding {
 func (b *Breaker) countLocked(r result) {
 	s, t := &b.silence, tally{}
 	b.hearStreamsLocked()
+	run := s.run
 	switch finding := b.findingLocked(r); finding {
 	case call.Answered:
 		t.calls, b.errorsInARow = 1, 0
@@ -114,7 +124,7 @@ func (b *Breaker) countLocked(r result) {
 	case call.Unanswered:
 		s.extend(1, r.end.Add(-r.Took), r.allowance)
 	case call.CrowdedOut:
-		s.crowdedOut(r.end, r.Began)
+		s.crowdedOut(r.end, r.Began, b.hasHungCalls())
 	}
 	if r.slow {
 		t.slow, t.abandoned = 1, int32(1-t.calls)
@@ -123,7 +133,9 @@ func (b *Breaker) countLocked(r result) {
 		b.window.add(r.end, t)
 		b.judgeLocked(r.end, false)
 	}
-	b.countSilenceLocked(r.end)
+	if s.run > run { // or else the time since may have been idle
+		b.countSilenceLocked(r.end)
+	}
 }
 
 func (b *Breaker) learnLocked(r result) {
@@ -134,8 +146,8 @@ func (b *Breaker) learnLocked(r result) {
 	if r.Delivered && !r.Left {
 		s.gap.add(r.Gap)
 	}
-	if !r.Left || r.start.Add(r.Took) >= s.since { // an old stream that is left says nothing of the present
-		s.endRun()
+	if at := r.answeredAt(); !r.Left || at >= s.since {
+		s.endRun(at)
 	}
 }
 
@@ -143,7 +155,7 @@ func (b *Breaker) learnLocked(r result) {
 func (b *Breaker) hearStreamsLocked() {
 	if last := b.monitor.LastAnswer(); last != b.heard {
 		b.heard = last
-		b.silence.endRun()
+		b.silence.endRun(last)
 	}
 }
 

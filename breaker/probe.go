@@ -85,7 +85,8 @@ func (b *Breaker) admitProbe(c *call.Call, due *gate) (g *gate, p *probe, refusa
 // caller in a hurry may never get an answer, so it doesn't keep out one who allows more.
 func (b *Breaker) nextTurnLocked(now clock.Instant, allowance time.Duration) (next clock.Instant, busy bool) {
 	s := &b.silence
-	if b.outage.silent && !s.latency.known && morePatient(allowance, s.tried) {
+	hung := len(b.probes) > 0 && now.Sub(b.probes[0].call.Start()) >= hungAfterIfUnknown
+	if b.outage.silent && !s.latency.known && morePatient(allowance, s.tried) && !hung {
 		return 0, false // nothing has shown that it would go unanswered
 	}
 	next, taken := clock.Never, 0
@@ -175,7 +176,7 @@ func (b *Breaker) judgeProbeLocked(p *probe, r result) {
 	}
 	b.silence.tried = max(b.silence.tried, r.allowance)
 	o.failedProbes++
-	if o.slept = 0; b.settings.probesEarly() && (r.TimedOut || r.Left) {
+	if o.slept = 0; r.TimedOut || r.Left {
 		o.slept = min(r.end.Sub(r.start), defaultSleep-earlySleep)
 	}
 	b.moveLocked(Open, r.end, ProbeFailed, probes)

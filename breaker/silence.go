@@ -43,10 +43,11 @@ type silence struct {
 	gap     typical // of the longest pause in a stream that ran to its end
 	// usualRun is how many calls in a row go unanswered in good times, in sixteenths. It is
 	// high where most callers are in a hurry, since latency then shows only the quick calls.
-	usualRun int
+	usualRun   int
+	lastAnswer clock.Instant
 
 	// The run of unanswered calls since the last answer.
-	since        clock.Instant // when the first began to wait; zero if there is none
+	since        clock.Instant // since when they have waited with no answer for anyone; zero if there is none
 	run          int
 	uncounted    int           // those of run that have yet to count as errors
 	crowdedSince clock.Instant // when a call first found no slot
@@ -63,12 +64,13 @@ type silence struct {
 }
 
 // answered learns from an answer, and ends the run.
-func (s *silence) answered(took time.Duration) {
-	s.latency.add(took)
-	s.endRun()
+func (s *silence) answered(start, end clock.Instant) {
+	s.latency.add(end.Sub(start))
+	s.endRun(end)
 }
 
-func (s *silence) endRun() {
+func (s *silence) endRun(answer clock.Instant) {
+	s.lastAnswer = max(s.lastAnswer, answer)
 	s.usualRun -= (s.usualRun + 31) / 32
 	if s.since != 0 {
 		if s.uncounted == s.run {
@@ -103,7 +105,7 @@ func (s *silence) stalled(e call.Evidence) bool {
 // extend adds calls to the run, of which the first began to wait at from.
 func (s *silence) extend(calls int, from clock.Instant, allowance time.Duration) {
 	if s.since == 0 {
-		s.since = from
+		s.since = max(from, s.lastAnswer)
 	}
 	s.run += calls
 	s.uncounted += calls
@@ -112,7 +114,7 @@ func (s *silence) extend(calls int, from clock.Instant, allowance time.Duration)
 
 // crowdedOut notes a call that found no slot. That is our own doing, unless the slots are
 // held by calls that go unanswered: then it joins their run, which might never grow otherwise.
-func (s *silence) crowdedOut(now clock.Instant, began bool) {
+func (s *silence) crowdedOut(now clock.Instant, began, othersWait bool) {
 	if began { // its function has ended, but not because the dependency let it
 		s.ended++
 		s.counted++
@@ -121,7 +123,7 @@ func (s *silence) crowdedOut(now clock.Instant, began bool) {
 	case s.since == 0:
 	case s.crowdedSince == 0:
 		s.crowdedSince = now
-	case s.isLong(now.Sub(s.crowdedSince)):
+	case othersWait && s.isLong(now.Sub(s.crowdedSince)):
 		s.extend(1, now, 0)
 	}
 }

@@ -158,6 +158,8 @@ func (c *Call) Delivering(now, since clock.Instant, lenient bool) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
+	case !c.leased && !w.delivered && !w.hasResult: // its deadline may still be being set, without the lock
+		return false
 	case !c.leased && (c.end != 0 || c.expiredLocked(now)):
 		return false
 	case w.since == 0, w.quiet:
