@@ -61,10 +61,15 @@ func (b *Breaker) record(c *call.Call, g *gate, p *probe) {
 	case g.generation == b.generation && b.state == Closed:
 		b.countLocked(r)
 	}
-	// A circuit that opened for want of answers has no more reason to stay so.
-	if r.Finding == call.Answered && !r.slow && b.state != Closed && b.outage.silent && p == nil && r.answeredAt() >= b.silence.since {
+	if p == nil && b.endsSilenceLocked(r) {
 		b.closeLocked(r, LateAnswer, Health{Calls: 1})
 	}
+}
+
+// endsSilenceLocked reports whether r is an answer to a circuit that opened for want of one.
+func (b *Breaker) endsSilenceLocked(r result) bool {
+	return b.state != Closed && b.outage.silent && !b.settings.Disabled &&
+		r.Finding == call.Answered && !r.slow && r.answeredAt() >= b.silence.since
 }
 
 // countClean is record's fast path: a success in a window with nothing against it,
@@ -110,7 +115,11 @@ func (b *Breaker) countLocked(r result) {
 	s, t := &b.silence, tally{}
 	b.hearStreamsLocked()
 	run := s.run
-	switch finding := b.findingLocked(r); finding {
+	finding := b.findingLocked(r)
+	if (finding == call.Unanswered || finding == call.Failed && r.TimedOut) && s.stuck.wasCounted() {
+		finding = call.Nothing
+	}
+	switch finding {
 	case call.Answered:
 		t.calls, b.errorsInARow = 1, 0
 		b.learnLocked(r)
@@ -124,7 +133,7 @@ func (b *Breaker) countLocked(r result) {
 	case call.Unanswered:
 		s.extend(1, r.end.Add(-r.Took), r.allowance)
 	case call.CrowdedOut:
-		s.crowdedOut(r.end, r.Began, b.hasHungCalls())
+		s.crowdedOut(r.end, r.Began, b.monitor.AnyWaiting())
 	}
 	if r.slow {
 		t.slow, t.abandoned = 1, int32(1-t.calls)
@@ -205,9 +214,11 @@ func (b *Breaker) look(c *call.Call) {
 	if b.state != Closed {
 		return
 	}
-	if hung := s.look(now, &b.monitor, timeout); hung > 0 {
+	if hung := s.stuck.look(now, &b.monitor, timeout, s.latency); hung > 0 {
+		from := s.stuck.since
+		s.allowedUntil = 0
 		b.hearStreamsLocked()
-		s.extend(hung, s.stuckSince, call.Forever)
+		s.extend(hung, from, call.Forever)
 		b.countSilenceLocked(now)
 	}
 }

@@ -162,7 +162,7 @@ func (b *Breaker) judgeProbeLocked(p *probe, r result) {
 		return
 	case finding == call.Unanswered:
 		probes.Unanswered, o.tried = 1, r.allowance
-	case finding == call.CrowdedOut && o.silent && b.hasHungCalls():
+	case finding == call.CrowdedOut && o.silent && b.monitor.AnyWaiting():
 		probes.Unanswered, o.tried = 1, 0
 	case !r.slow:
 		return
@@ -180,11 +180,6 @@ func (b *Breaker) judgeProbeLocked(p *probe, r result) {
 		o.slept = min(r.end.Sub(r.start), defaultSleep-earlySleep)
 	}
 	b.moveLocked(Open, r.end, ProbeFailed, probes)
-}
-
-func (b *Breaker) hasHungCalls() bool {
-	begun, ended := b.monitor.Waits()
-	return begun > ended
 }
 
 // closeLocked closes the circuit on an answer. The dependency may have come back slower,

@@ -16,11 +16,6 @@ const (
 	shortestSilence = time.Second
 	// fewestUnanswered is the shortest run of unanswered calls that is more than bad luck.
 	fewestUnanswered = 3
-	// With no timeout, a call is given this long before it is taken for hung. It is given
-	// longer while nothing is known of the dependency, and calls still find slots.
-	hungAfter, hungAfterIfUnknown = 10 * time.Second, time.Minute
-	// lookEvery is how often calls that are still waiting are looked at.
-	lookEvery = 100 * time.Millisecond
 )
 
 // A typical is a running average of durations that one outlier can't move far.
@@ -57,10 +52,7 @@ type silence struct {
 	longestAllowance time.Duration
 	allowedUntil     clock.Instant
 
-	// The calls that were waiting at a look, if none has ended since.
-	stuckSince     clock.Instant
-	ended, counted int64 // the monitor's figures
-	crowded        bool  // a call has found no slot meanwhile
+	stuck stuck
 }
 
 // answered learns from an answer, and ends the run.
@@ -81,7 +73,8 @@ func (s *silence) endRun(answer clock.Instant) {
 }
 
 func (s *silence) forgetRun() {
-	s.since, s.run, s.uncounted, s.crowdedSince, s.tried, s.stuckSince = 0, 0, 0, 0, 0, 0
+	s.since, s.run, s.uncounted, s.crowdedSince, s.tried = 0, 0, 0, 0, 0
+	s.stuck.since, s.stuck.running = 0, 0
 }
 
 // suspicious reports whether a call that went unanswered had waited long enough to tell.
@@ -115,11 +108,8 @@ func (s *silence) extend(calls int, from clock.Instant, allowance time.Duration)
 // crowdedOut notes a call that found no slot. That is our own doing, unless the slots are
 // held by calls that go unanswered: then it joins their run, which might never grow otherwise.
 func (s *silence) crowdedOut(now clock.Instant, began, othersWait bool) {
-	if began { // its function has ended, but not because the dependency let it
-		s.ended++
-		s.counted++
-	}
-	switch s.crowded = true; {
+	s.stuck.crowdedOut(began)
+	switch {
 	case s.since == 0:
 	case s.crowdedSince == 0:
 		s.crowdedSince = now
@@ -149,29 +139,3 @@ func (s *silence) admitted(now clock.Instant, allowance time.Duration) {
 
 // morePatient reports whether a caller allows so much more time that it may be answered where others weren't.
 func morePatient(allowance, than time.Duration) bool { return allowance-allowance/4 > than }
-
-// look returns how many more calls are hung: nothing has ended for longer than any may take.
-// It finds those that have no timeout or deadline, and those that ignore them.
-func (s *silence) look(now clock.Instant, m *call.Monitor, timeout time.Duration) (hung int) {
-	begun, ended := m.Waits()
-	if s.stuckSince == 0 || ended != s.ended || begun <= ended {
-		s.stuckSince, s.ended, s.counted, s.crowded = now, ended, ended, false
-		if begun <= ended {
-			s.stuckSince = 0
-		}
-		return 0
-	}
-	limit := max(hungAfter, 4*s.latency.value)
-	switch {
-	case timeout != call.Forever:
-		limit = timeout
-	case !s.latency.known && !s.crowded:
-		limit = hungAfterIfUnknown
-	}
-	if now.Sub(s.stuckSince) <= limit {
-		return 0
-	}
-	hung, s.counted = int(max(0, begun-s.counted)), begun
-	s.allowedUntil = 0
-	return hung
-}

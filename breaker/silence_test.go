@@ -124,3 +124,38 @@ func TestH5ASleepWindowSetDuringAnOutageIsExact(t *testing.T) {
 		require.Equal(t, 10*time.Second, c.refuses())
 	})
 }
+
+func TestH3CallsThatHaveJustBegunAreNotHung(t *testing.T) {
+	inBubble(t, nil, func(_ *testing.T, c circuit) {
+		c.calls(1, nil)
+		for range 3 {
+			time.Sleep(time.Second)
+			c.hold()
+		}
+		time.Sleep(time.Minute)
+		for range 30 {
+			c.hold()
+			time.Sleep(20 * time.Millisecond)
+		}
+		c.is(breaker.Closed)
+	})
+}
+
+func TestH3AHungCallCountsOnce(t *testing.T) {
+	inBubble(t, nil, func(t *testing.T, c circuit) {
+		c.calls(1, nil)
+		var hung []*flight
+		for range 5 {
+			hung = append(hung, c.hold())
+		}
+		for range 2 {
+			time.Sleep(11 * time.Second)
+			c.hold()
+		}
+		require.Equal(t, 5, c.Health().Errors)
+		for _, f := range hung {
+			f.cancel()
+		}
+		require.Equal(t, 5, c.Health().Errors)
+	})
+}

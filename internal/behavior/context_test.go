@@ -114,6 +114,21 @@ func TestTheFunctionsDeadlineIsTheEarlierOfTwo(t *testing.T) {
 	})
 }
 
+func TestTheFunctionsDeadlineMovesAfterAWaitOnItsCaller(t *testing.T) {
+	eachWay(t, func(r *rig) {
+		assert.Equal(r, "1s", r.value(r.define("K"), func(ctx context.Context) (string, error) {
+			ctx.Deadline()
+			done := command.AwaitCaller(ctx)
+			time.Sleep(time.Minute)
+			_, limited := ctx.Deadline()
+			assert.False(r, limited)
+			done()
+			deadline, _ := ctx.Deadline()
+			return time.Until(deadline).String(), nil
+		}))
+	})
+}
+
 func TestDerivedContextsCostNoGoroutine(t *testing.T) {
 	eachIsolation(t, func(r *rig) {
 		derive := func(ctx context.Context) (string, error) {

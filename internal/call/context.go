@@ -24,6 +24,9 @@ func (r *runContext) Deadline() (time.Time, bool) {
 	}
 	c.mu.Lock()
 	ours := c.deadline
+	if c.sending { // the clock is stopped
+		ours = clock.Never
+	}
 	c.mu.Unlock()
 	if ours == clock.Never || ok && clock.At(theirs) <= ours {
 		return theirs, ok

@@ -49,6 +49,7 @@ func (l *Lease) change(delta int, progress bool) {
 	if delta <= 0 || l.waits == 0 { // a new wait gives a stalled one no more time
 		l.since = now
 	}
+	l.call.link.monitor.leaseWaits(l.waits, max(0, l.waits+delta))
 	l.waits = max(0, l.waits+delta)
 	if l.waits > 0 {
 		l.call.link.alarm.ringBy(&l.appointment, l.since.Add(l.idle()))

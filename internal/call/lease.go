@@ -224,6 +224,7 @@ func (l *Lease) end(err, reason error) {
 		l.err = how.cause
 	}
 	c.link.alarm.cancel(&l.appointment)
+	c.link.monitor.leaseWaits(l.waits, 0)
 	l.mu.Unlock()
 
 	if unfollow != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/rxhystrix/hystrix/internal/clock"
 )
@@ -12,6 +13,7 @@ import (
 // which may never end and give their evidence. A nil Monitor counts nothing.
 type Monitor struct {
 	begun, ended atomic.Int64
+	leases       atomic.Int64 // whose holders are waiting
 	answered     atomic.Int64 // a clock.Instant
 	// timeout is the latest that was met beyond another operator, where a call can't see it as it starts.
 	timeout atomic.Int64
@@ -21,6 +23,12 @@ type Monitor struct {
 func (m *Monitor) Waits() (begun, ended int64) {
 	ended = m.ended.Load()
 	return m.begun.Load(), ended
+}
+
+// AnyWaiting reports whether any function or lease is waiting on the dependency.
+func (m *Monitor) AnyWaiting() bool {
+	begun, ended := m.Waits()
+	return begun > ended || m.leases.Load() > 0
 }
 
 // LastAnswer returns when a stream or a lease last had its first answer.
@@ -35,6 +43,13 @@ func (m *Monitor) begin() {
 func (m *Monitor) end() {
 	if m != nil {
 		m.ended.Add(1)
+	}
+}
+
+// leaseWaits is told how many waits a lease had, and how many it has now.
+func (m *Monitor) leaseWaits(before, after int) {
+	if delta := min(after, 1) - min(before, 1); m != nil && delta != 0 {
+		m.leases.Add(int64(delta))
 	}
 }
 
@@ -80,6 +95,7 @@ func (c *Call) awaitCaller() (resume func()) {
 			c.deadline = now.Add(limits.first)
 		}
 		if w := c.watch.Load(); w != nil {
+			w.extraLocked().deadline = time.Time{}
 			w.armLocked()
 		}
 	}
