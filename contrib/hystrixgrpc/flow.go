@@ -74,7 +74,7 @@ func (f *flow) handOver(lease *command.Lease) grpc.ClientStream {
 	context.AfterFunc(f.closed, func() {
 		err := context.Cause(f.closed)
 		f.end(err)
-		held.Value().Release(judge(err, receipt{}))
+		held.Value().Release(f.verdictOn(err))
 	})
 	return &clientStream{flow: f, lease: lease, sentAll: !f.desc.ClientStreams}
 }
@@ -140,18 +140,18 @@ func (s *clientStream) finish(err, verdict error) error {
 	return err
 }
 
-func verdictOn(err error) error {
+func (f *flow) verdictOn(err error) error {
 	if !isFailure(err) {
 		return nil
 	}
-	return judge(err, receipt{})
+	return judge(err, f.recorder.receipt())
 }
 
 func (s *clientStream) Header() (metadata.MD, error) {
 	defer s.during(&s.receiving)()
 	header, err := s.ClientStream.Header()
 	if isFailure(err) {
-		err = s.finish(err, verdictOn(err))
+		err = s.finish(err, s.verdictOn(err))
 	}
 	return header, err
 }
@@ -164,7 +164,7 @@ func (s *clientStream) SendMsg(m any) error {
 	case status.Code(err) == codes.Internal: // it can't be encoded, or follows CloseSend
 		return s.finish(err, command.BadRequest(err))
 	default:
-		return s.finish(err, verdictOn(err))
+		return s.finish(err, s.verdictOn(err))
 	}
 }
 
@@ -180,7 +180,7 @@ func (s *clientStream) RecvMsg(m any) error {
 		s.lease.Progress()
 	}
 	if err != nil || !s.desc.ServerStreams {
-		err = s.finish(err, verdictOn(err))
+		err = s.finish(err, s.verdictOn(err))
 	}
 	return err
 }

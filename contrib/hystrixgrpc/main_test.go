@@ -60,8 +60,18 @@ type rig struct {
 	outcomes []command.Outcome
 }
 
-// run also checks that every slot comes back, before the connection is closed.
+// A setup has gRPC's own options for a rig.
+type setup struct {
+	client []grpc.DialOption
+	server []grpc.ServerOption
+}
+
 func run(t *testing.T, h handler, test func(*rig), options ...hystrixgrpc.Option) {
+	setup{}.run(t, h, test, options...)
+}
+
+// run also checks that every slot comes back, before the connection is closed.
+func (s setup) run(t *testing.T, h handler, test func(*rig), options ...hystrixgrpc.Option) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{T: t, reg: command.NewRegistry()}
 		r.reg.Use(func(ctx context.Context, _ command.Call) (context.Context, func(command.Report)) {
@@ -72,13 +82,13 @@ func run(t *testing.T, h handler, test func(*rig), options ...hystrixgrpc.Option
 			}
 		})
 		listener := bufconn.Listen(1 << 16)
-		server := grpc.NewServer(grpc.WaitForHandlers(true), grpc.StaticStreamWindowSize(1<<16),
-			grpc.UnknownServiceHandler(func(_ any, ss grpc.ServerStream) error { return h(int(r.served.Add(1)), ss) }))
+		server := grpc.NewServer(append(s.server, grpc.WaitForHandlers(true), grpc.StaticStreamWindowSize(1<<16),
+			grpc.UnknownServiceHandler(func(_ any, ss grpc.ServerStream) error { return h(int(r.served.Add(1)), ss) }))...)
 		go func() { _ = server.Serve(listener) }()
 		defer server.Stop()
 
 		var err error
-		r.cc, err = grpc.NewClient("passthrough:///shop",
+		r.cc, err = grpc.NewClient("passthrough:///shop", append(s.client,
 			grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticStreamWindowSize(1<<16),
 			grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
 				if r.down.Load() {
@@ -87,7 +97,7 @@ func run(t *testing.T, h handler, test func(*rig), options ...hystrixgrpc.Option
 				return listener.DialContext(ctx)
 			}),
 			grpc.WithChainUnaryInterceptor(hystrixgrpc.UnaryClientInterceptor(r.reg, options...), r.intercept),
-			grpc.WithChainStreamInterceptor(hystrixgrpc.StreamClientInterceptor(r.reg, options...)))
+			grpc.WithChainStreamInterceptor(hystrixgrpc.StreamClientInterceptor(r.reg, options...)))...)
 		require.NoError(t, err)
 		defer func() { _ = r.cc.Close() }()
 
@@ -126,6 +136,14 @@ func (r *rig) expect(outcomes ...command.Outcome) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	assert.Equal(r, outcomes, r.outcomes)
+}
+
+// expectHealth is given the number of calls that count, and of the errors among them.
+func (r *rig) expectHealth(calls, errors int) {
+	r.Helper()
+	synctest.Wait()
+	health := r.reg.Breaker(name).Health()
+	assert.Equal(r, [2]int{calls, errors}, [2]int{health.Calls, health.Errors}, "calls and errors")
 }
 
 func with(options ...command.Option) hystrixgrpc.Option { return hystrixgrpc.Options(options...) }

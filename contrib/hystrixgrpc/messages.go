@@ -22,22 +22,22 @@ func asProto(v any) (protoreflect.Message, bool) {
 }
 
 // requestCopier returns a function that makes copies of req without reading it, or
-// nil if req is no protobuf message. It goes by the wire format, since proto.Clone
+// nil if protobuf can't encode it. It goes by the wire format, since proto.Clone
 // loses the sign of a zero.
-func requestCopier(req any) (func() (any, error), error) {
+func requestCopier(req any) func() (any, error) {
 	m, ok := asProto(req)
 	if !ok {
-		return nil, nil
+		return nil
 	}
 	wire, err := proto.Marshal(m.Interface())
 	if err != nil {
-		return nil, err
+		return nil
 	}
 	kind := m.Type()
 	return func() (any, error) {
 		c := kind.New().Interface()
 		return c, proto.Unmarshal(wire, c)
-	}, nil
+	}
 }
 
 // replyMaker returns a function that makes stand-ins for reply, or nil if it can't

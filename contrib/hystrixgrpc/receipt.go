@@ -16,10 +16,15 @@ type receipt struct {
 	finished        bool
 }
 
-// unsent reports whether the attempt provably never left. gRPC names the peer of
-// each stream that it creates, and its saying that it has finished shows that no
-// other interceptor dropped the options.
-func (r receipt) unsent() bool { return r.finished && r.peer.Addr == nil }
+// sent reports whether gRPC created a stream for the attempt, and so named its peer.
+func (r receipt) sent() bool { return r.peer.Addr != nil }
+
+// unsent reports whether the attempt provably never left. gRPC's saying that it has
+// finished shows that no other interceptor dropped the options.
+func (r receipt) unsent() bool { return r.finished && !r.sent() }
+
+// heard reports whether headers or trailers came. Even a bare status has a content type.
+func (r receipt) heard() bool { return len(r.header)+len(r.trailer) > 0 }
 
 // A recorder takes an attempt's receipt, which gRPC may write from any goroutine.
 type recorder struct {
@@ -64,7 +69,7 @@ func splitOptions(options []grpc.CallOption) (pass []grpc.CallOption, out output
 
 // fill writes nothing for an attempt that never left, as gRPC doesn't.
 func (out outputs) fill(r receipt) {
-	if r.peer.Addr == nil && r.header == nil && r.trailer == nil {
+	if !r.sent() && !r.heard() {
 		return
 	}
 	for _, option := range out {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"math"
+	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
@@ -46,11 +46,14 @@ func (f *failure) RetryAfter() time.Duration {
 
 // judge marks an attempt's error for the command.
 func judge(err error, r receipt) error {
-	f := &failure{err, r}
-	switch s := status.Convert(err); {
-	case blamesCaller(s), isClosed(err):
+	f, s := &failure{err, r}, status.Convert(err)
+	tooLarge := s.Code() == codes.ResourceExhausted && overSize.MatchString(s.Message())
+	switch {
+	case blamesCaller(s.Code()) && r.sent(), (tooLarge || isClosed(err)) && r.heard():
+		return command.Answer(f)
+	case blamesCaller(s.Code()), tooLarge, isClosed(err):
 		return command.BadRequest(f)
-	case r.unsent() && s.Code() == codes.Internal: // invalid metadata, or no such codec
+	case s.Code() == codes.Internal && r.finished && !r.heard() && malformed.MatchString(s.Message()):
 		return command.BadRequest(f)
 	case r.unsent():
 		return command.Unsent(f)
@@ -58,24 +61,22 @@ func judge(err error, r receipt) error {
 	return f
 }
 
-func blamesCaller(s *status.Status) bool {
-	switch s.Code() {
+// Only its text tells these from other errors with the same code.
+var (
+	// overSize is a limit on size, as the servers for Go, C++, Connect, Java, .NET and Swift put it.
+	overSize = regexp.MustCompile(`larger than (configured )?max|message too large|metadata size exceeds|` +
+		`message exceeds (the )?maximum|Frame size \d+ exceeds|Payload length exceeds`)
+	// malformed is a client's refusal of metadata, a codec, a compressor or a message.
+	malformed = regexp.MustCompile(`^(header (key|list)|there is an empty key|no codec|grpc: (Compressor|error while (marshal|compress)))`)
+)
+
+func blamesCaller(code codes.Code) bool {
+	switch code {
 	case codes.InvalidArgument, codes.NotFound, codes.AlreadyExists, codes.PermissionDenied, codes.FailedPrecondition,
 		codes.Aborted, codes.OutOfRange, codes.Unimplemented, codes.Unauthenticated:
 		return true
-	case codes.ResourceExhausted:
-		// Only its text tells gRPC's limit on a message's size from overload.
-		return strings.Contains(s.Message(), "larger than max")
 	}
 	return false
-}
-
-// isUnencodable reports whether the client's codec refused the request. A server
-// says the same of a reply, but its status comes with metadata.
-func isUnencodable(err error, r receipt) bool {
-	s := status.Convert(err)
-	return s.Code() == codes.Internal && strings.HasPrefix(s.Message(), "grpc: error while marshaling") &&
-		r.finished && len(r.header)+len(r.trailer) == 0
 }
 
 // isClosed reports whether err says that the program has closed its own connection.

@@ -231,14 +231,26 @@ func TestEachWaitOnAHungServerTimesOut(t *testing.T) {
 }
 
 func TestADeadlineOnAStreamCountsOnlyAfterALongWait(t *testing.T) {
-	for deadline, outcome := range map[time.Duration]command.Outcome{14 * time.Second: command.OutcomeCancelled, 15 * time.Second: command.OutcomeTimeout} {
-		run(t, hang, func(r *rig) {
-			ctx, cancel := context.WithTimeout(r.Context(), deadline)
-			defer cancel()
-			_, err := drain(r.open(ctx, download, method))
-			assert.Equal(r, codes.DeadlineExceeded, status.Code(err))
-			assert.NotErrorIs(r, err, command.ErrTimeout)
-			r.expect(outcome)
+	for deadline, state := range map[time.Duration]breaker.State{time.Second: breaker.Closed, 3 * time.Second: breaker.Open} {
+		run(t, func(n int, ss grpc.ServerStream) error {
+			if n == 1 { // which shows what is normal
+				return drip(2*time.Second)(n, ss)
+			}
+			return hang(n, ss)
+		}, func(r *rig) {
+			_, err := drain(r.open(r.Context(), download, method))
+			require.NoError(r, err)
+			want := []command.Outcome{command.OutcomeSuccess}
+			for range 20 {
+				ctx, cancel := context.WithTimeout(r.Context(), deadline)
+				_, err := drain(r.open(ctx, download, method))
+				cancel()
+				assert.Equal(r, codes.DeadlineExceeded, status.Code(err))
+				assert.NotErrorIs(r, err, command.ErrTimeout)
+				want = append(want, command.OutcomeCancelled)
+			}
+			r.expect(want...)
+			assert.Equal(r, state, r.reg.Breaker(name).State())
 		})
 	}
 }

@@ -6,7 +6,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/rxhystrix/hystrix"
 	"github.com/rxhystrix/hystrix/command"
@@ -53,7 +52,6 @@ type unaryCall struct {
 
 	copyRequest func() (any, error) // nil if attempts borrow the request
 	newReply    func() any          // nil if they borrow the reply
-	malformed   bool                // protobuf can't encode the request
 
 	mu        sync.Mutex
 	reclaimed bool
@@ -67,10 +65,7 @@ type answer struct {
 }
 
 func (u *unaryCall) do(methods *hystrix.Command[*unaryCall, *answer]) (receipt, error) {
-	var err error
-	u.copyRequest, err = requestCopier(u.req)
-	u.newReply, u.malformed = replyMaker(u.reply), err != nil
-
+	u.copyRequest, u.newReply = requestCopier(u.req), replyMaker(u.reply)
 	a, err := methods.Execute(u.ctx, u)
 	u.reclaim()
 	switch {
@@ -100,11 +95,8 @@ func (u *unaryCall) attempt(ctx context.Context) (*answer, error) {
 	err = u.invoker(ctx, u.method, req, reply, u.cc, r.options(u.options)...)
 	// A unary attempt is over when its invoker returns, even one that stood in for gRPC.
 	r.draft.finished = r.receipt().finished
-	switch {
-	case err == nil:
+	if err == nil {
 		return &answer{reply, r.draft}, nil
-	case u.malformed && status.Code(err) == codes.Internal, isUnencodable(err, r.draft):
-		return nil, command.BadRequest(&failure{err, r.draft})
 	}
 	return nil, judge(err, r.draft)
 }

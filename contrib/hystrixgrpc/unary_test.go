@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -56,6 +58,7 @@ func TestEachCodeHasItsOutcomeAndReachesTheCallerUnchanged(t *testing.T) {
 			err = r.open(r.Context(), download, method).RecvMsg(new(text))
 			assert.True(r, proto.Equal(sent.Proto(), status.Convert(err).Proto()), err)
 			r.expect(outcome, outcome)
+			r.expectHealth(2, map[command.Outcome]int{failure: 2}[outcome])
 		})
 	}
 }
@@ -345,9 +348,17 @@ func TestMessagesSurviveTheirCopies(t *testing.T) {
 }
 
 func TestWhatGRPCRefusesToCarryIsABadRequest(t *testing.T) {
-	run(t, echo, func(r *rig) {
+	setup{server: []grpc.ServerOption{grpc.MaxHeaderListSize(1000)}}.run(t, echo, func(r *rig) {
 		assert.Equal(r, codes.Internal, status.Code(r.cc.Invoke(r.Context(), method, wrapperspb.String("\xff"), new(text))))
 		_, err := r.callWith(metadata.AppendToOutgoingContext(r.Context(), "k", "\n"), method)
+		assert.Equal(r, codes.Internal, status.Code(err))
+		_, err = r.callWith(metadata.AppendToOutgoingContext(r.Context(), "", "v"), method)
+		assert.Equal(r, codes.Internal, status.Code(err))
+		_, err = r.call(grpc.CallContentSubtype("none"))
+		assert.Equal(r, codes.Internal, status.Code(err))
+		_, err = r.call(grpc.UseCompressor("none"))
+		assert.Equal(r, codes.Internal, status.Code(err))
+		_, err = r.callWith(metadata.AppendToOutgoingContext(r.Context(), "k", strings.Repeat("v", 1000)), method)
 		assert.Equal(r, codes.Internal, status.Code(err))
 		_, err = r.call(grpc.MaxCallSendMsgSize(1))
 		assert.Equal(r, codes.ResourceExhausted, status.Code(err))
@@ -358,7 +369,8 @@ func TestWhatGRPCRefusesToCarryIsABadRequest(t *testing.T) {
 		_, err = r.call()
 		assert.Equal(r, codes.Canceled, status.Code(err))
 		const bad = command.OutcomeBadRequest
-		r.expect(bad, bad, bad, bad, bad, bad)
+		r.expect(slices.Repeat([]command.Outcome{bad}, 10)...)
+		r.expectHealth(1, 0) // only the reply that was too large came from the server
 	}, spare)
 }
 
