@@ -2,8 +2,8 @@
 //
 // [UnaryClientInterceptor] and [StreamClientInterceptor] make each RPC a call of a
 // command, by default one for each method. A server's status reaches the caller
-// unchanged, and counts against the server unless its code blames the caller. A
-// timeout, rejection or short circuit is a status too, in which errors.Is finds
+// unchanged. It counts as an answer if its code blames the caller, and else as a failure.
+// A timeout, rejection or short circuit is a status too, in which errors.Is finds
 // command.ErrTimeout, command.ErrRejected or breaker.ErrOpen.
 //
 // [UnaryServerInterceptor] and [StreamServerInterceptor] open a request scope for

@@ -144,7 +144,7 @@ func (f *flow) verdictOn(err error) error {
 	if !isFailure(err) {
 		return nil
 	}
-	return judge(err, f.recorder.receipt())
+	return f.judge(err, f.recorder.receipt())
 }
 
 func (s *clientStream) Header() (metadata.MD, error) {

@@ -42,7 +42,8 @@ func ticker(_ int, ss grpc.ServerStream) error {
 }
 
 // readThree starts 50 callers a second, who each read three messages and cancel.
-func (r *rig) readThree(callers int) (refused int) {
+// With waiting, they do that during the wait for a fourth.
+func (r *rig) readThree(callers int, waiting bool) (refused int) {
 	var all sync.WaitGroup
 	defer all.Wait()
 	for range callers {
@@ -59,13 +60,21 @@ func (r *rig) readThree(callers int) (refused int) {
 			for i := 0; i < 3 && err == nil; i++ {
 				err = s.RecvMsg(new(text))
 			}
+			if waiting && err == nil {
+				time.AfterFunc(time.Millisecond, cancel)
+				_ = s.RecvMsg(new(text))
+			}
 		})
 		time.Sleep(20 * time.Millisecond)
 	}
 	return refused
 }
 
-func TestCallersWhoReadThreeMessagesAndCancel(t *testing.T) {
+func TestCallersWhoReadThreeMessagesAndCancel(t *testing.T) { testReadThree(t, false) }
+
+func TestCallersWhoReadThreeMessagesAndCancelAWait(t *testing.T) { testReadThree(t, true) }
+
+func testReadThree(t *testing.T, waiting bool) {
 	t.Run("close the circuit at the first probe", func(t *testing.T) {
 		var healed atomic.Bool
 		run(t, func(n int, ss grpc.ServerStream) error {
@@ -74,15 +83,15 @@ func TestCallersWhoReadThreeMessagesAndCancel(t *testing.T) {
 			}
 			return status.Error(codes.Unavailable, "no")
 		}, func(r *rig) {
-			r.readThree(20)
+			r.readThree(20, waiting)
 			require.Equal(r, breaker.Open, r.reg.Breaker(name).State())
 			healed.Store(true)
-			for r.readThree(1) == 1 {
+			for r.readThree(1, waiting) == 1 {
 				continue
 			}
 			time.Sleep(time.Millisecond)
 			assert.Equal(r, breaker.Closed, r.reg.Breaker(name).State())
-			assert.Zero(r, r.readThree(500))
+			assert.Zero(r, r.readThree(500, waiting))
 		})
 	})
 	t.Run("outweigh the 3% of streams that fail", func(t *testing.T) {
@@ -92,7 +101,7 @@ func TestCallersWhoReadThreeMessagesAndCancel(t *testing.T) {
 			}
 			return ticker(n, ss)
 		}, func(r *rig) {
-			assert.Zero(r, r.readThree(3000))
+			assert.Zero(r, r.readThree(3000, waiting))
 			assert.Equal(r, breaker.Closed, r.reg.Breaker(name).State())
 		})
 	})

@@ -64,6 +64,7 @@ type rig struct {
 type setup struct {
 	client []grpc.DialOption
 	server []grpc.ServerOption
+	wrap   func(net.Conn) net.Conn // for each of the client's connections
 }
 
 func run(t *testing.T, h handler, test func(*rig), options ...hystrixgrpc.Option) {
@@ -94,7 +95,11 @@ func (s setup) run(t *testing.T, h handler, test func(*rig), options ...hystrixg
 				if r.down.Load() {
 					return nil, net.ErrClosed
 				}
-				return listener.DialContext(ctx)
+				conn, err := listener.DialContext(ctx)
+				if err == nil && s.wrap != nil {
+					conn = s.wrap(conn)
+				}
+				return conn, err
 			}),
 			grpc.WithChainUnaryInterceptor(hystrixgrpc.UnaryClientInterceptor(r.reg, options...), r.intercept),
 			grpc.WithChainStreamInterceptor(hystrixgrpc.StreamClientInterceptor(r.reg, options...)))...)

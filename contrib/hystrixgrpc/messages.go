@@ -47,9 +47,16 @@ func replyMaker(reply any) func() any {
 		kind := m.Type()
 		return func() any { return kind.New().Interface() }
 	}
-	if v := reflect.ValueOf(reply); v.Kind() == reflect.Pointer && !v.IsNil() && v.Elem().IsZero() {
-		kind := v.Type().Elem()
-		return func() any { return reflect.New(kind).Interface() }
+	switch v := reflect.Indirect(reflect.ValueOf(reply)); {
+	case !v.CanSet(): // no pointer, or a nil one
+	case v.IsZero():
+		return func() any { return reflect.New(v.Type()).Interface() }
+	case v.Kind() == reflect.Map && v.Len() == 0:
+		return func() any {
+			standIn := reflect.New(v.Type())
+			standIn.Elem().Set(reflect.MakeMap(v.Type()))
+			return standIn.Interface()
+		}
 	}
 	return nil
 }
@@ -58,7 +65,14 @@ func replyMaker(reply any) func() any {
 func moveReply(reply, standIn any) {
 	to, ok := asProto(reply)
 	if !ok {
-		reflect.ValueOf(reply).Elem().Set(reflect.ValueOf(standIn).Elem())
+		to, from := reflect.ValueOf(reply).Elem(), reflect.ValueOf(standIn).Elem()
+		if to.Kind() == reflect.Map && !to.IsNil() && !from.IsNil() { // the caller may hold the map elsewhere too
+			for key, value := range from.Seq2() {
+				to.SetMapIndex(key, value)
+			}
+		} else {
+			to.Set(from)
+		}
 		return
 	}
 	from := standIn.(proto.Message).ProtoReflect()

@@ -3,7 +3,6 @@ package hystrixgrpc
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/rxhystrix/hystrix/command"
@@ -18,6 +17,7 @@ const OtherMethods = "(other methods)"
 type Option struct{ apply func(*config) }
 
 type config struct {
+	reg        *command.Registry
 	name       func(ctx context.Context, method string) string
 	options    []command.Option
 	keyOptions []command.KeyOption
@@ -46,7 +46,8 @@ func OptionsFor(options func(name string) []command.Option) Option {
 // Fallback answers a unary call that failed, timed out, was rejected or was
 // short-circuited, by filling in reply and returning nil. Its cause has a status,
 // and wraps a *command.Error. If fallback returns an error, the caller gets the
-// cause's status, in which errors.Is finds both. Streams have no fallback.
+// cause's status, in which errors.Is finds both. It isn't given a reply that may hold
+// part of the server's. Streams have no fallback.
 func Fallback(fallback func(ctx context.Context, method string, req, reply any, cause error) error) Option {
 	return Option{func(c *config) { c.fallback = fallback }}
 }
@@ -61,7 +62,9 @@ func Repeatable(safe func(ctx context.Context, method string) bool) Option {
 // MaxCommands is how many commands the interceptor lists, beside [OtherMethods], as
 // command.MaxKeys is. The default is 1,000.
 func MaxCommands(n int) Option {
-	need(n > 0, "MaxCommands must be at least 1", n)
+	if n < 1 {
+		panic(fmt.Sprint("hystrixgrpc: MaxCommands must be at least 1, got ", n))
+	}
 	return keyOption(command.MaxKeys(n))
 }
 
@@ -73,32 +76,16 @@ func keyOption(option command.KeyOption) Option {
 	return Option{func(c *config) { c.keyOptions = append(c.keyOptions, option) }}
 }
 
-func configure(options []Option) *config {
-	c := new(config)
+func configure(reg *command.Registry, options []Option) *config {
+	c := &config{reg: reg}
 	for _, option := range options {
 		option.apply(c)
 	}
 	return c
 }
 
-func (c *config) commandName(ctx context.Context, method string) string {
-	if c.name != nil {
-		if name := c.name(ctx, method); name != "" {
-			return name
-		}
-	}
-	return strings.TrimPrefix(method, "/")
-}
-
 // commandOptions suit a client that was busy before it was wrapped. Any option or property overrides the defaults.
 func (c *config) commandOptions() []command.Option {
 	defaults := command.Defaults(command.MaxConcurrent(1000), command.IdleTimeout(time.Minute))
 	return append([]command.Option{command.Template(), defaults}, c.options...)
-}
-
-// need panics on an invalid argument.
-func need(ok bool, what string, got any) {
-	if !ok {
-		panic(fmt.Sprintf("hystrixgrpc: %s, got %v", what, got))
-	}
 }

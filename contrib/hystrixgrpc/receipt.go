@@ -36,11 +36,7 @@ type recorder struct {
 func (r *recorder) options(pass []grpc.CallOption) []grpc.CallOption {
 	return append(slices.Clip(pass),
 		grpc.Header(&r.draft.header), grpc.Trailer(&r.draft.trailer), grpc.Peer(&r.draft.peer),
-		grpc.OnFinish(func(error) {
-			final := r.draft
-			final.finished = true
-			r.final.Store(&final)
-		}))
+		grpc.OnFinish(func(error) { r.final.Store(&receipt{r.draft.header, r.draft.trailer, r.draft.peer, true}) }))
 }
 
 // receipt is empty until gRPC has finished with the attempt.
@@ -54,18 +50,6 @@ func (r *recorder) receipt() receipt {
 // outputs are the call options through which gRPC would write to the caller. No
 // attempt is given them.
 type outputs []grpc.CallOption
-
-func splitOptions(options []grpc.CallOption) (pass []grpc.CallOption, out outputs) {
-	for _, option := range options {
-		switch option.(type) {
-		case grpc.HeaderCallOption, grpc.TrailerCallOption, grpc.PeerCallOption, grpc.OnFinishCallOption:
-			out = append(out, option)
-		default:
-			pass = append(pass, option)
-		}
-	}
-	return pass, out
-}
 
 // fill writes nothing for an attempt that never left, as gRPC doesn't.
 func (out outputs) fill(r receipt) {

@@ -3,14 +3,15 @@ package hystrixgrpc
 import (
 	"context"
 	"errors"
-	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/status"
 
 	"github.com/rxhystrix/hystrix/command"
@@ -27,14 +28,17 @@ func (f *failure) Error() string { return f.err.Error() }
 func (f *failure) Unwrap() error { return f.err }
 
 // RetryAfter returns the wait that the server asked for. As in gRPC's own retries,
-// a pushback that is negative or malformed asks for no retry at all.
+// none may follow the response's headers, or a pushback that is negative or malformed.
 func (f *failure) RetryAfter() time.Duration {
+	if f.receipt.header != nil {
+		return command.Forever
+	}
 	if values := f.receipt.trailer.Get("grpc-retry-pushback-ms"); len(values) > 0 {
-		ms, err := strconv.Atoi(values[0])
+		ms, err := strconv.ParseInt(values[0], 10, 32)
 		if err != nil || ms < 0 || len(values) > 1 {
 			return command.Forever
 		}
-		return time.Duration(min(ms, math.MaxInt32)) * time.Millisecond
+		return time.Duration(ms) * time.Millisecond
 	}
 	for _, detail := range status.Convert(f.err).Details() {
 		if info, ok := detail.(*errdetails.RetryInfo); ok {
@@ -45,15 +49,19 @@ func (f *failure) RetryAfter() time.Duration {
 }
 
 // judge marks an attempt's error for the command.
-func judge(err error, r receipt) error {
+func (c *rpc) judge(err error, r receipt) error {
 	f, s := &failure{err, r}, status.Convert(err)
-	tooLarge := s.Code() == codes.ResourceExhausted && overSize.MatchString(s.Message())
+	refused := slices.Contains(callersFault, s.Code())
+	// These can happen before the server has seen anything, or after it has answered.
+	cutOff := isClosed(err) || s.Code() == codes.ResourceExhausted && overSize.MatchString(s.Message())
 	switch {
-	case blamesCaller(s.Code()) && r.sent(), (tooLarge || isClosed(err)) && r.heard():
+	case refused && r.sent(), cutOff && r.heard():
 		return command.Answer(f)
-	case blamesCaller(s.Code()), tooLarge, isClosed(err):
-		return command.BadRequest(f)
 	case s.Code() == codes.Internal && r.finished && !r.heard() && malformed.MatchString(s.Message()):
+		return command.BadRequest(f)
+	case r.unsent() && (refused || c.cc.GetState() == connectivity.Ready): // refused on this side, as by a token source
+		return command.Reject(command.Unsent(f))
+	case refused, cutOff:
 		return command.BadRequest(f)
 	case r.unsent():
 		return command.Unsent(f)
@@ -70,13 +78,10 @@ var (
 	malformed = regexp.MustCompile(`^(header (key|list)|there is an empty key|no codec|grpc: (Compressor|error while (marshal|compress)))`)
 )
 
-func blamesCaller(code codes.Code) bool {
-	switch code {
-	case codes.InvalidArgument, codes.NotFound, codes.AlreadyExists, codes.PermissionDenied, codes.FailedPrecondition,
-		codes.Aborted, codes.OutOfRange, codes.Unimplemented, codes.Unauthenticated:
-		return true
-	}
-	return false
+// callersFault has the codes that blame the request.
+var callersFault = []codes.Code{
+	codes.InvalidArgument, codes.NotFound, codes.AlreadyExists, codes.PermissionDenied, codes.FailedPrecondition,
+	codes.Aborted, codes.OutOfRange, codes.Unimplemented, codes.Unauthenticated,
 }
 
 // isClosed reports whether err says that the program has closed its own connection.

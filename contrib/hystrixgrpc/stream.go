@@ -15,25 +15,25 @@ import (
 // StreamClientInterceptor is [UnaryClientInterceptor] for streams. A stream holds its
 // slot until it ends, is cancelled or is garbage collected, and counts once, by its status.
 //
-// The timeout bounds the opening of the stream, and is no deadline for the server.
+// The timeout bounds the opening of the stream, and is no deadline for the server. The
+// default one also leaves out a wait for room on the connection.
 // The idle timeout bounds each time that the caller then waits on the server. Unless
 // an option or property sets it, it spares a method whose name starts with Watch,
 // Subscribe or Listen, and a wait for replies before CloseSend.
 //
 // A stream has no fallback and no hedge, and is retried only if it failed to open.
 func StreamClientInterceptor(reg *command.Registry, options ...Option) grpc.StreamClientInterceptor {
-	c := configure(options)
+	c := configure(reg, options)
 	attempt := func(ctx context.Context, s *streamCall) (*flow, error) { return s.attempt(ctx) }
 	methods := hystrix.NewCommand(reg, OtherMethods, attempt, c.commandOptions()...).
-		WithKey(func(s *streamCall) string { return c.commandName(s.ctx, s.method) }, c.keyOptions...).
+		WithKey((*streamCall).commandName, c.keyOptions...).
 		WithRepeatable(func(*streamCall) bool { return false })
 	return func(ctx context.Context, desc *grpc.StreamDesc, cc *grpc.ClientConn, method string, streamer grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
-		pass, out := splitOptions(options)
-		s := &streamCall{ctx: ctx, desc: desc, cc: cc, method: method, streamer: streamer, options: pass, out: out}
+		s := &streamCall{c.newRPC(ctx, cc, method, options), desc, streamer}
 		f, lease, err := methods.Hold(ctx, s)
 		if err != nil {
 			_, err = explain(err)
-			return nil, out.finish(err)
+			return nil, s.out.finish(err)
 		}
 		return f.handOver(lease), nil
 	}
@@ -41,33 +41,28 @@ func StreamClientInterceptor(reg *command.Registry, options ...Option) grpc.Stre
 
 // A streamCall is one stream's call of its command. The call holds the open stream until it ends.
 type streamCall struct {
-	ctx      context.Context
+	*rpc
 	desc     *grpc.StreamDesc
-	cc       *grpc.ClientConn
-	method   string
 	streamer grpc.Streamer
-	options  []grpc.CallOption
-	out      outputs
 }
 
 // attempt is the command's function.
-func (s *streamCall) attempt(run context.Context) (*flow, error) {
+func (s *streamCall) attempt(run context.Context) (_ *flow, err error) {
+	defer s.awaitSending(run)()
 	// The stream's context isn't made from run, so that a stream which is dropped can finish its upload.
 	ctx, cancel := context.WithCancel(withValues{s.ctx, run})
-	f := &flow{streamCall: s, run: run, cancel: cancel}
+	closed, noteClosed := context.WithCancelCause(context.Background())
+	f := &flow{streamCall: s, run: run, closed: closed, cancel: cancel}
 	context.AfterFunc(run, f.followCall)
 
-	closed, noteClosed := context.WithCancelCause(context.Background())
-	f.closed = closed
 	closing := grpc.OnFinish(func(err error) {
 		if isClosed(err) {
 			noteClosed(err)
 		}
 	})
-	var err error
-	f.ClientStream, err = s.streamer(ctx, s.desc, s.cc, s.method, append(f.recorder.options(s.options), closing)...)
+	f.ClientStream, err = s.streamer(s.countAttempt(ctx), s.desc, s.cc, s.method, append(f.recorder.options(s.options), closing)...)
 	if err != nil {
-		return nil, judge(err, f.recorder.receipt())
+		return nil, s.judge(err, f.recorder.receipt())
 	}
 	return f, nil
 }

@@ -2,7 +2,10 @@ package hystrixgrpc
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -14,27 +17,39 @@ import (
 // UnaryClientInterceptor makes each unary RPC a call of a command in reg. Each method
 // gets one, named after it, at its first call. It panics if an option is invalid.
 //
-// The timeout bounds the whole call, with any wait for a connection, and the server
-// is told it as the deadline. The caller's reply, headers, trailers and peer all come
-// from one attempt, and nothing touches them or the request after the call returns.
+// The timeout bounds the whole call, with any wait for a connection, and the server is
+// told it as the deadline. The default one leaves out a wait for a token source. The
+// caller's reply, headers, trailers and peer all come from one attempt, and nothing
+// touches them or the request after the call returns.
 func UnaryClientInterceptor(reg *command.Registry, options ...Option) grpc.UnaryClientInterceptor {
-	c := configure(options)
+	c := configure(reg, options)
 	attempt := func(ctx context.Context, u *unaryCall) (*answer, error) { return u.attempt(ctx) }
 	methods := hystrix.NewCommand(reg, OtherMethods, attempt, c.commandOptions()...).
-		WithKey(func(u *unaryCall) string { return c.commandName(u.ctx, u.method) }, c.keyOptions...).
+		WithKey((*unaryCall).commandName, c.keyOptions...).
 		WithRepeatable((*unaryCall).isRepeatable)
 	if c.fallback != nil {
 		methods = methods.WithFallback(func(ctx context.Context, u *unaryCall, cause error) (*answer, error) {
-			u.reclaim()
+			if u.reclaim(); u.written {
+				return nil, errors.New("the reply may hold part of the server's")
+			}
 			return nil, c.fallback(ctx, u.method, u.req, u.reply, withStatus(cause.(*command.Error))) //nolint:errorlint // a cause is always one
 		})
 	}
 	return func(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, invoker grpc.UnaryInvoker, options ...grpc.CallOption) error {
-		pass, out := splitOptions(options)
-		u := &unaryCall{config: c, ctx: ctx, method: method, req: req, reply: reply, cc: cc, invoker: invoker, options: pass}
-		r, err := u.do(methods)
-		out.fill(r)
-		return out.finish(err)
+		u := &unaryCall{rpc: c.newRPC(ctx, cc, method, options), req: req, reply: reply, invoker: invoker}
+		u.copyRequest, u.newReply = requestCopier(req), replyMaker(reply)
+		a, err := methods.Execute(ctx, u)
+		u.reclaim()
+		var r receipt
+		if err != nil {
+			r, err = explain(err)
+		} else if a != nil { // or else the fallback has filled in the reply
+			if r = a.receipt; u.newReply != nil {
+				moveReply(reply, a.reply)
+			}
+		}
+		u.out.fill(r)
+		return u.out.finish(err)
 	}
 }
 
@@ -42,16 +57,17 @@ func UnaryClientInterceptor(reg *command.Registry, options ...Option) grpc.Unary
 // own where they can, so that the caller is free to walk away from them. Otherwise
 // they borrow the caller's, who then waits for them.
 type unaryCall struct {
-	config     *config
-	ctx        context.Context
-	method     string
+	*rpc
 	req, reply any
-	cc         *grpc.ClientConn
 	invoker    grpc.UnaryInvoker
-	options    []grpc.CallOption
 
 	copyRequest func() (any, error) // nil if attempts borrow the request
 	newReply    func() any          // nil if they borrow the reply
+	written     bool                // the borrowed reply may hold some of the server's
+
+	begin   sync.Once
+	sending func()                  // ends awaitSending
+	final   atomic.Pointer[failure] // one that no attempt may follow
 
 	mu        sync.Mutex
 	reclaimed bool
@@ -64,52 +80,53 @@ type answer struct {
 	receipt receipt
 }
 
-func (u *unaryCall) do(methods *hystrix.Command[*unaryCall, *answer]) (receipt, error) {
-	u.copyRequest, u.newReply = requestCopier(u.req), replyMaker(u.reply)
-	a, err := methods.Execute(u.ctx, u)
-	u.reclaim()
-	switch {
-	case err != nil:
-		return explain(err)
-	case a == nil: // the fallback has filled in the reply
-		return receipt{}, nil
-	case u.newReply != nil:
-		moveReply(u.reply, a.reply)
-	}
-	return a.receipt, nil
-}
-
 // attempt is the command's function.
-func (u *unaryCall) attempt(ctx context.Context) (*answer, error) {
+func (u *unaryCall) attempt(ctx context.Context) (_ *answer, err error) {
+	if f := u.final.Load(); f != nil { // another attempt's, while this one waited to retry
+		return nil, f
+	}
 	if u.copyRequest == nil || u.newReply == nil {
 		if !u.borrow() {
 			return nil, context.Canceled
 		}
 		defer u.borrowers.Done()
 	}
-	req, reply, err := u.messages()
-	if err != nil {
-		return nil, command.BadRequest(&failure{err: withCode(codes.Internal, err)})
+	req, reply := u.req, u.reply
+	if u.copyRequest != nil {
+		if req, err = u.copyRequest(); err != nil {
+			return nil, command.BadRequest(&failure{err: withCode(codes.Internal, err)})
+		}
 	}
 	var r recorder
-	err = u.invoker(ctx, u.method, req, reply, u.cc, r.options(u.options)...)
+	if u.newReply != nil {
+		reply = u.newReply()
+	} else {
+		defer func() { u.written = err == nil || r.draft.header != nil }() // nil in a codec's panic too
+	}
+	u.begin.Do(func() { u.sending = u.awaitSending(ctx) })
+	defer u.sending()
+	err = u.invoker(sendingContext{u.countAttempt(ctx), u.sending}, u.method, req, reply, u.cc, r.options(u.options)...)
 	// A unary attempt is over when its invoker returns, even one that stood in for gRPC.
 	r.draft.finished = r.receipt().finished
 	if err == nil {
 		return &answer{reply, r.draft}, nil
 	}
-	return nil, judge(err, r.draft)
+	if f := (&failure{err, r.draft}); f.RetryAfter() == command.Forever {
+		u.final.Store(f)
+	}
+	return nil, u.judge(err, r.draft)
 }
 
-func (u *unaryCall) messages() (req, reply any, err error) {
-	req, reply = u.req, u.reply
-	if u.newReply != nil {
-		reply = u.newReply()
-	}
-	if u.copyRequest != nil {
-		req, err = u.copyRequest()
-	}
-	return req, reply, err
+// A sendingContext learns that its RPC is being sent. gRPC asks for the deadline once it
+// has the tokens, to tell the server, and a deadline that has been told can't move.
+type sendingContext struct {
+	context.Context
+	sending func()
+}
+
+func (c sendingContext) Deadline() (time.Time, bool) {
+	c.sending()
+	return c.Context.Deadline()
 }
 
 func (u *unaryCall) borrow() bool {
@@ -131,8 +148,7 @@ func (u *unaryCall) reclaim() {
 }
 
 func (u *unaryCall) isRepeatable() bool {
-	if u.newReply == nil { // two attempts would write to one reply
-		return false
-	}
-	return isIdempotent(u.method) || u.config.repeatable != nil && u.config.repeatable(u.ctx, u.method)
+	// Without stand-ins, two attempts would write to one reply.
+	return u.newReply != nil && u.final.Load() == nil &&
+		(isIdempotent(u.method) || u.repeatable != nil && u.repeatable(u.ctx, u.method))
 }

@@ -50,7 +50,7 @@ func run(ctx context.Context) error {
 		fmt.Printf("check: %v, code %v, circuit %v\n", reply.GetStatus(), status.Code(err), reg.Breaker("grpc.health.v1.Health/Check").State())
 	}
 	check("")
-	check("no such service") // a bad request: no fallback, and no mark against the server
+	check("no such service") // an answer: no fallback, and the server counts as healthy
 
 	watch, err := client.Watch(ctx, &pb.HealthCheckRequest{})
 	if err != nil {
