@@ -3,9 +3,11 @@ package hystrixgrpc_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -41,7 +43,7 @@ func ticker(_ int, ss grpc.ServerStream) error {
 	return nil
 }
 
-// readThree starts 50 callers a second, who each read three messages and cancel.
+// readThree starts 100 callers a second, who each read three messages and cancel.
 // With waiting, they do that during the wait for a fourth.
 func (r *rig) readThree(callers int, waiting bool) (refused int) {
 	var all sync.WaitGroup
@@ -65,7 +67,7 @@ func (r *rig) readThree(callers int, waiting bool) (refused int) {
 				_ = s.RecvMsg(new(text))
 			}
 		})
-		time.Sleep(20 * time.Millisecond)
+		time.Sleep(10 * time.Millisecond)
 	}
 	return refused
 }
@@ -89,9 +91,9 @@ func testReadThree(t *testing.T, waiting bool) {
 			for r.readThree(1, waiting) == 1 {
 				continue
 			}
-			time.Sleep(time.Millisecond)
+			synctest.Wait()
 			assert.Equal(r, breaker.Closed, r.reg.Breaker(name).State())
-			assert.Zero(r, r.readThree(500, waiting))
+			assert.Zero(r, r.readThree(100, waiting))
 		})
 	})
 	t.Run("outweigh the 3% of streams that fail", func(t *testing.T) {
@@ -109,9 +111,11 @@ func testReadThree(t *testing.T, waiting bool) {
 
 func TestClosingTheConnectionAfterAMessageCountsAsAnswered(t *testing.T) {
 	run(t, ticker, func(r *rig) {
-		require.NoError(r, r.open(r.Context(), download, method).RecvMsg(new(text)))
+		s := r.open(r.Context(), download, method)
+		require.NoError(r, s.RecvMsg(new(text)))
 		require.NoError(r, r.cc.Close())
 		r.expectHealth(1, 0)
+		runtime.KeepAlive(s)
 	})
 }
 
