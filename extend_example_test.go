@@ -118,6 +118,9 @@ type heldFile struct {
 func (h heldFile) Read(p []byte) (int, error) {
 	h.lease.BeginWait()
 	n, err := h.file.Read(p)
+	if n > 0 {
+		h.lease.Progress()
+	}
 	h.lease.EndWait()
 	if err != nil && !errors.Is(err, io.EOF) {
 		h.lease.Release(err)

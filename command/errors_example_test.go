@@ -54,12 +54,12 @@ func ExampleBadRequest() {
 	// Output: no user -1 true 0
 }
 
-func ExampleBadRequestIf() {
+func ExampleAnswerIf() {
 	read := func(_ context.Context, name string) (string, error) {
 		return "", &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 	}
 	page := hystrix.NewCommand(command.NewRegistry(), "ReadPage", read,
-		command.BadRequestIf(func(err error) bool { return errors.Is(err, fs.ErrNotExist) })).
+		command.AnswerIf(command.Is(fs.ErrNotExist))).
 		WithFallback(func(context.Context, string, error) (string, error) { return "Back soon", nil })
 
 	_, err := page.Execute(context.Background(), "missing.html")

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rxhystrix/hystrix/internal/clock"
 	"github.com/rxhystrix/hystrix/internal/event"
+	"github.com/rxhystrix/hystrix/internal/fault"
 )
 
 // A Finding is what a call has shown of its dependency.
@@ -18,7 +19,7 @@ const (
 	Unanswered                // the caller left before its first answer
 	Stalled                   // it had delivered, and the caller's deadline ended a wait for more
 	CutShort                  // it timed out, but had only a part of the timeout
-	CrowdedOut                // the call got no slot
+	CrowdedOut                // the call, or one that it made, found no room
 )
 
 // Evidence is what a settled call can tell a breaker. The breaker weighs it.
@@ -28,6 +29,7 @@ type Evidence struct {
 	Took time.Duration
 	// Gap is the longest wait after the first answer that did end.
 	Gap       time.Duration
+	Began     bool // the function had started
 	Delivered bool // something had come before the end
 	Left      bool // the caller left, and didn't see the end
 	TimedOut  bool
@@ -39,6 +41,7 @@ type wait struct {
 	since      clock.Instant // zero if it isn't waiting
 	delivered  bool
 	first, gap time.Duration // the wait before the first delivery, and the longest since
+	hasResult  bool          // a lease, whose result is an answer of a kind
 	quiet      bool          // the user has said that any pause is normal
 }
 
@@ -57,11 +60,13 @@ func (c *Call) currentWait() wait {
 			return w
 		}
 	}
+	if inner := c.oldestEnclosed(); inner != nil { // it knows best when the dependency is at work
+		return inner.currentWait()
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	w := wait{delivered: c.sent > 0, gap: c.gap, quiet: c.link.limits.isQuiet()}
-	// Beyond other operators, only the enclosed calls know when the dependency is at work.
-	if c.began && !c.sending && (c.enclosed == nil || c.link.limits != nil) {
+	if c.began && !c.sending && (c.enclosed == nil || c.enclosed.last != nil) {
 		w.since = max(c.readyLocked(), c.resumed)
 	}
 	return w
@@ -71,8 +76,8 @@ func (c *Call) currentWait() wait {
 func (c *Call) Evidence() Evidence {
 	w, latency, events := c.currentWait(), c.Latency(), c.Events()
 	c.mu.Lock()
-	began, answered, end, inner := c.began, c.answered, c.end, c.enclosed.evidence()
-	e := Evidence{Gap: w.gap, Delivered: w.delivered, Left: c.left || c.satisfied, TimedOut: events.Has(event.Timeout), Deadline: c.overdue}
+	began, answered, end, cause, inner := c.began, c.answered, c.end, c.cause, c.enclosed.evidence()
+	e := Evidence{Gap: w.gap, Began: began, Delivered: w.delivered, Left: c.left || c.satisfied, TimedOut: events.Has(event.Timeout), Deadline: c.overdue}
 	c.mu.Unlock()
 	if w.since != 0 {
 		e.Took = end.Sub(w.since)
@@ -81,21 +86,21 @@ func (c *Call) Evidence() Evidence {
 	switch timedOut := e.TimedOut; {
 	case answered, events.Has(event.Success):
 		e.Finding = Answered
-	case events.Has(event.PoolRejected), events.Has(event.SemaphoreRejected):
+	case events.Has(event.PoolRejected), events.Has(event.SemaphoreRejected), events.Has(event.Failure) && fault.IsLocalRefusal(cause):
 		e.Finding = CrowdedOut
 	case events.Has(event.Failure):
 		e.Finding = Failed
 	case !timedOut && !events.Has(event.Cancelled):
 	case inner != nil && (!timedOut || inner.TimedOut):
 		return *inner // it was closer to the function
-	case timedOut && (!began || inner != nil && inner.Finding == Nothing):
+	case timedOut && !began:
 		e.Finding = CrowdedOut
 	case timedOut && !w.delivered && c.hadPartOfTimeout():
 		e.Finding = CutShort
 	case timedOut:
 		e.Finding = Failed
 	default:
-		e.Finding = w.abandoned(e.Deadline, c.Held() && events.Has(event.Emit))
+		e.Finding = w.abandoned(e.Deadline)
 	}
 	if e.Finding == Answered {
 		e.Took = latency + w.first
@@ -104,11 +109,11 @@ func (c *Call) Evidence() Evidence {
 }
 
 // abandoned says what it shows that a caller has left during w.
-func (w wait) abandoned(byDeadline, hasResult bool) Finding {
+func (w wait) abandoned(byDeadline bool) Finding {
 	switch waiting := w.since != 0; {
 	case w.delivered && waiting && byDeadline && !w.quiet:
 		return Stalled
-	case w.delivered, hasResult && (!waiting || w.quiet):
+	case w.delivered, w.hasResult && (!waiting || w.quiet):
 		return Answered
 	case waiting:
 		return Unanswered
@@ -142,9 +147,13 @@ func (c *Call) Allowance() time.Duration {
 	return allowance
 }
 
-// Delivering reports whether a call that is going on has had an answer, and hasn't now
-// been waiting for more for as long as patience.
-func (c *Call) Delivering(now clock.Instant, patience time.Duration) bool {
+// Delivering reports whether a call that is going on has had an answer, and is in no
+// pause that began before since. With lenient, a held result will do for an answer even
+// if the dependency has yet to speak, as long as nobody is waiting for that.
+func (c *Call) Delivering(now, since clock.Instant, lenient bool) bool {
+	if inner := c.oldestEnclosed(); inner != nil && !inner.Delivering(now, since, lenient) {
+		return false
+	}
 	w := c.currentWait()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -152,9 +161,9 @@ func (c *Call) Delivering(now clock.Instant, patience time.Duration) bool {
 	case !c.leased && (c.end != 0 || c.expiredLocked(now)):
 		return false
 	case w.since == 0, w.quiet:
-		return w.delivered || c.leased
+		return w.delivered || w.hasResult || c.leased && lenient
 	}
-	return w.delivered && now.Sub(w.since) < patience
+	return w.delivered && w.since >= since
 }
 
 // Callers returns the calls from within whose functions c was made, innermost first.

@@ -14,8 +14,15 @@ const (
 )
 
 // Wait adds delta to the number of the holder's waits on the dependency. The idle
-// timeout runs while there are any, and each change starts it anew.
+// timeout runs while there are any, and starts anew when one ends.
 func (l *Lease) Wait(delta int) { l.change(delta, false) }
+
+// ExpectAnswer notes that the result itself is no word from the dependency.
+func (l *Lease) ExpectAnswer() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.unanswered = true
+}
 
 // Progress notes that the dependency has delivered something.
 func (l *Lease) Progress() { l.change(0, true) }
@@ -39,9 +46,12 @@ func (l *Lease) change(delta int, progress bool) {
 		l.delivered = true
 		l.call.link.monitor.answer(now)
 	}
-	l.waits, l.since = max(0, l.waits+delta), now
+	if delta <= 0 || l.waits == 0 { // a new wait gives a stalled one no more time
+		l.since = now
+	}
+	l.waits = max(0, l.waits+delta)
 	if l.waits > 0 {
-		l.call.link.alarm.ringBy(&l.appointment, now.Add(l.idle()))
+		l.call.link.alarm.ringBy(&l.appointment, l.since.Add(l.idle()))
 	}
 }
 
@@ -59,7 +69,7 @@ func (l *Lease) overdueLocked(now clock.Instant) bool {
 func (l *Lease) currentWait() (w wait, open bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	w = wait{delivered: l.delivered, first: l.first, gap: l.gap, quiet: l.limits.isQuiet()}
+	w = wait{delivered: l.delivered, hasResult: !l.unanswered, first: l.first, gap: l.gap, quiet: l.limits.isQuiet()}
 	if l.waits > 0 {
 		w.since = l.since
 	}

@@ -38,6 +38,7 @@ type Lease struct {
 	since      clock.Instant // their last sign of progress
 	delivered  bool          // there has been such a sign
 	first, gap time.Duration // the longest wait before it, and since
+	unanswered bool          // see ExpectAnswer
 	timedOut   bool
 	opened     clock.Instant // zero until the caller has the lease
 	forfeited  bool          // the call went wrong before that
@@ -169,8 +170,17 @@ func (l *Lease) callerLeft() {
 	l.mu.Unlock()
 	if open {
 		l.Release(nil)
-	} else {
-		l.call.watch.Load().follow()
+		return
+	}
+	if w := l.call.watch.Load(); w != nil {
+		w.follow()
+	}
+	left := l.call.leaving(true)
+	l.mu.Lock()
+	contexts := slices.Clone(l.contexts)
+	l.mu.Unlock()
+	for _, h := range contexts {
+		h.end(left)
 	}
 }
 

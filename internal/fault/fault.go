@@ -77,9 +77,29 @@ func IsUnsent(err error) bool { return marked(err, func(m *Mark) bool { return m
 // IsRejection reports whether err is marked as a local refusal.
 func IsRejection(err error) bool { return marked(err, func(m *Mark) bool { return m.Rejection }) }
 
+// IsLocalRefusal reports whether err comes from one of this process's limits, perhaps in a nested command.
+func IsLocalRefusal(err error) bool {
+	return find(err, func(e error) bool {
+		if nested, ok := e.(verdict); ok {
+			return nested.Outcome() == event.OutcomeRejected
+		}
+		limit, ok := e.(*Limit) //nolint:errorlint // find unwraps
+		return ok && errors.Is(limit, ErrRejected)
+	})
+}
+
 // Carries reports whether err is cause, or wraps it with no verdict between.
 func Carries(err, cause error) bool {
 	return reflect.ValueOf(cause).Comparable() && find(err, func(e error) bool { return e == cause }) //nolint:errorlint // find unwraps
+}
+
+// CarriesLike is Carries for a cause that == can't compare. One that isn't deeply equal
+// even to itself, as when it holds a function, is known only by its type.
+func CarriesLike(err, cause error) bool {
+	opaque := !reflect.DeepEqual(cause, cause) //nolint:gocritic // false for functions and NaN
+	return find(err, func(e error) bool {
+		return reflect.TypeOf(e) == reflect.TypeOf(cause) && (opaque || reflect.DeepEqual(e, cause))
+	})
 }
 
 func marked(err error, has func(*Mark) bool) bool {
