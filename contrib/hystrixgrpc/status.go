@@ -3,14 +3,15 @@ package hystrixgrpc
 import (
 	"context"
 	"errors"
-	"math"
+	"regexp"
+	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/status"
 
 	"github.com/rxhystrix/hystrix/command"
@@ -27,14 +28,17 @@ func (f *failure) Error() string { return f.err.Error() }
 func (f *failure) Unwrap() error { return f.err }
 
 // RetryAfter returns the wait that the server asked for. As in gRPC's own retries,
-// a pushback that is negative or malformed asks for no retry at all.
+// none may follow the response's headers, or a pushback that is negative or malformed.
 func (f *failure) RetryAfter() time.Duration {
+	if f.receipt.header != nil {
+		return command.Forever
+	}
 	if values := f.receipt.trailer.Get("grpc-retry-pushback-ms"); len(values) > 0 {
-		ms, err := strconv.Atoi(values[0])
+		ms, err := strconv.ParseInt(values[0], 10, 32)
 		if err != nil || ms < 0 || len(values) > 1 {
 			return command.Forever
 		}
-		return time.Duration(min(ms, math.MaxInt32)) * time.Millisecond
+		return time.Duration(ms) * time.Millisecond
 	}
 	for _, detail := range status.Convert(f.err).Details() {
 		if info, ok := detail.(*errdetails.RetryInfo); ok {
@@ -45,12 +49,19 @@ func (f *failure) RetryAfter() time.Duration {
 }
 
 // judge marks an attempt's error for the command.
-func judge(err error, r receipt) error {
-	f := &failure{err, r}
-	switch s := status.Convert(err); {
-	case blamesCaller(s), isClosed(err):
+func (c *rpc) judge(err error, r receipt) error {
+	f, s := &failure{err, r}, status.Convert(err)
+	refused := slices.Contains(callersFault, s.Code())
+	// These can happen before the server has seen anything, or after it has answered.
+	cutOff := isClosed(err) || s.Code() == codes.ResourceExhausted && overSize.MatchString(s.Message())
+	switch {
+	case refused && r.sent(), cutOff && r.heard():
+		return command.Answer(f)
+	case s.Code() == codes.Internal && r.finished && !r.heard() && malformed.MatchString(s.Message()):
 		return command.BadRequest(f)
-	case r.unsent() && s.Code() == codes.Internal: // invalid metadata, or no such codec
+	case r.unsent() && (refused || c.cc.GetState() == connectivity.Ready): // refused on this side, as by a token source
+		return command.Reject(command.Unsent(f))
+	case refused, cutOff:
 		return command.BadRequest(f)
 	case r.unsent():
 		return command.Unsent(f)
@@ -58,24 +69,19 @@ func judge(err error, r receipt) error {
 	return f
 }
 
-func blamesCaller(s *status.Status) bool {
-	switch s.Code() {
-	case codes.InvalidArgument, codes.NotFound, codes.AlreadyExists, codes.PermissionDenied, codes.FailedPrecondition,
-		codes.Aborted, codes.OutOfRange, codes.Unimplemented, codes.Unauthenticated:
-		return true
-	case codes.ResourceExhausted:
-		// Only its text tells gRPC's limit on a message's size from overload.
-		return strings.Contains(s.Message(), "larger than max")
-	}
-	return false
-}
+// Only its text tells these from other errors with the same code.
+var (
+	// overSize is a limit on size, as the servers for Go, C++, Connect, Java, .NET and Swift put it.
+	overSize = regexp.MustCompile(`larger than (configured )?max|message too large|metadata size exceeds|` +
+		`message exceeds (the )?maximum|Frame size \d+ exceeds|Payload length exceeds`)
+	// malformed is a client's refusal of metadata, a codec, a compressor or a message.
+	malformed = regexp.MustCompile(`^(header (key|list)|there is an empty key|no codec|grpc: (Compressor|error while (marshal|compress)))`)
+)
 
-// isUnencodable reports whether the client's codec refused the request. A server
-// says the same of a reply, but its status comes with metadata.
-func isUnencodable(err error, r receipt) bool {
-	s := status.Convert(err)
-	return s.Code() == codes.Internal && strings.HasPrefix(s.Message(), "grpc: error while marshaling") &&
-		r.finished && len(r.header)+len(r.trailer) == 0
+// callersFault has the codes that blame the request.
+var callersFault = []codes.Code{
+	codes.InvalidArgument, codes.NotFound, codes.AlreadyExists, codes.PermissionDenied, codes.FailedPrecondition,
+	codes.Aborted, codes.OutOfRange, codes.Unimplemented, codes.Unauthenticated,
 }
 
 // isClosed reports whether err says that the program has closed its own connection.
