@@ -18,15 +18,14 @@ const environment = "environment"
 // Variables that merely start with HYSTRIX_ are ignored, but those that go on
 // with a scope or end in a setting must be valid. On an error nothing changes.
 func LoadEnv(reg *command.Registry, options ...Option) error {
-	var variables document
+	asItIs := func(value string) (string, error) { return value, nil }
+	return translator{collect(options).ignored, propertyInEnvironment, asItIs}.load(reg, environment, []document{variables()})
+}
+
+func variables() (d document) {
 	for _, variable := range slices.Sorted(slices.Values(os.Environ())) {
 		name, value, _ := strings.Cut(variable, "=")
-		variables = append(variables, entry{name: name, value: value})
+		d = append(d, entry{name: name, value: value})
 	}
-	asItIs := func(value string) (string, error) { return value, nil }
-	properties, err := translator{collect(options).ignored, propertyInEnvironment, asItIs}.translate([]document{variables})
-	if err != nil {
-		return inSource(environment, err)
-	}
-	return reg.Load(environment, properties)
+	return d
 }

@@ -24,6 +24,7 @@ func FuzzLoad(f *testing.F) {
 		f.Add(string(text))
 	}
 	f.Add("a: &a {coreSize: '${b:${c:1}}'}\nhystrix.threadpool.K: {<<: [*a]}\n---\nspring.profiles: '!(a | b)'")
+	f.Add("spring.profiles: {active: 'a,${b${c:}:d}', include: e}\nf: 010\n---\nspring.profiles: a\nspring.profiles.include[0]: g\nhystrix.enabled: 3s")
 	f.Add("=\n\\\n#---\nhystrix.threadpool.a:1 b.coreSize=\\u0031\\\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, name := range []string{properties, yml} {

@@ -12,25 +12,13 @@ const maxFlatSize = 128 << 20
 // A gauge works out how large flattening would make a file, without doing it.
 type gauge struct {
 	anchored map[*yaml.Node]size // zero while a node is being measured
-	total    int64
+	earlier  int64               // the bytes of the documents before this one
 }
 
 type size struct{ nodes, bytes int64 }
 
-// nodeCost is what a node counts for beside its text, so that empty ones add up too.
-const nodeCost = 16
-
-func (g *gauge) admit(root *yaml.Node) error {
-	s, err := g.measure(root)
-	if g.total += s.bytes; err == nil && g.total > maxFlatSize {
-		return tooLarge(root)
-	}
-	return err
-}
-
-func tooLarge(n *yaml.Node) error {
-	return fmt.Errorf("line %d: its aliases and nesting expand to more than the limit of 128 MB", n.Line)
-}
+// nodeCost is roughly the memory that a node takes beside its text.
+const nodeCost = 48
 
 func (g *gauge) measure(n *yaml.Node) (size, error) {
 	if n.Kind == yaml.AliasNode {
@@ -50,9 +38,11 @@ func (g *gauge) measure(n *yaml.Node) (size, error) {
 		if n.Kind == yaml.MappingNode && i%2 == 1 { // the key is repeated in each name below it
 			total.nodes += s.nodes
 			total.bytes += s.nodes * int64(len(unaliased(n.Content[i-1]).Value)+1)
+		} else if n.Kind == yaml.SequenceNode { // a << may merge in what its items hold
+			total.nodes += s.nodes - 1
 		}
-		if total.bytes > maxFlatSize {
-			return size{}, tooLarge(child)
+		if g.earlier+total.bytes > maxFlatSize {
+			return size{}, fmt.Errorf("line %d: its aliases and nesting expand to more than the limit of 128 MB", child.Line)
 		}
 	}
 	if n.Anchor != "" {

@@ -51,10 +51,14 @@ func TestAFileOverFourMegabytesIsRefusedUnread(t *testing.T) {
 
 func TestBombsAreRefusedBeforeTheyExpand(t *testing.T) {
 	const tooLarge = "expand to more than the limit of 128 MB"
+	long := strings.Repeat("k", 900)
 	for name, bomb := range map[string][2]string{
 		"lists":        {"a0: &a0 x\n" + lines(90, "a%[1]d: &a%[1]d [*a%[2]d, *a%[2]d]"), tooLarge},
 		"mappings":     {"a0: &a0 x\n" + lines(90, "a%[1]d: &a%[1]d {x: *a%[2]d, y: *a%[2]d}") + "hystrix: *a90", tooLarge},
 		"merges":       {"a0: &a0 {}\n" + lines(90, "a%[1]d: &a%[1]d {<<: [*a%[2]d, *a%[2]d]}"), tooLarge},
+		"merged lists": {"a0: &a0 {" + lines(2000, "k%d: %d,") + "}\n" + lines(30, "a%[1]d: &a%[1]d {"+long+": {<<: [*a%[2]d]}}"), tooLarge},
+		"short names":  {"a0: &a0 {" + lines(1000, "k%d: %d,") + "}\n" + lines(2000, "b%d: {<<: [*a0], c: %d}"), tooLarge},
+		"conditions":   {"a: &a " + strings.Repeat("p", 1000) + strings.Repeat("\n---\nspring.profiles: *a", 4300), "more than 4 MB of conditions"},
 		"documents":    {"a0: &a0 x\n" + lines(20, "a%[1]d: &a%[1]d [*a%[2]d, *a%[2]d]") + strings.Repeat("---\nb: [*a20]\n", 100), tooLarge},
 		"a long key":   {"? " + strings.Repeat("k", 100_000) + "\n:\n" + lines(2000, "  a%d: %d"), tooLarge},
 		"a cycle":      {"hystrix: &a {command: *a}", "alias *a is inside its own anchor"},

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -63,6 +64,9 @@ func read(r io.Reader) (string, error) {
 		return "", errors.New("it is larger than the limit of 4 MB")
 	}
 	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	if slices.Contains(data, 0) {
+		return "", errors.New("it holds NUL bytes; save it as UTF-8 text")
+	}
 	return plainSpaces.Replace(string(data)), err
 }
 
@@ -80,6 +84,7 @@ const (
 	scalar  shape = iota
 	nothing       // YAML's null, which may be a section with all its lines commented out
 	list          // the value is its items, parted by commas
+	octal         // YAML 1.1 reads 0500 as 320
 )
 
 // A claim is how an entry stands to another for the same property in its document.
@@ -101,30 +106,19 @@ func (e entry) at(err error) error {
 // A document is a part of a file that a profile can turn on or off.
 type document []entry
 
-func (o *options) load(reg *command.Registry, name, text string) error {
-	documents, err := parse(name, text)
-	if err == nil {
-		documents, err = o.active(documents)
-	}
-	if err != nil {
-		return inSource(name, err)
-	}
-	properties, err := translator{o.ignored, propertyInFile, newPlaceholders(documents).expand}.translate(documents)
-	if err != nil {
-		return inSource(name, err)
-	}
-	return reg.Load(name, properties)
-}
+var parsers = map[string]func(string) ([]document, error){".properties": parseProperties, ".yml": parseYAML, ".yaml": parseYAML}
 
-func parse(name, text string) ([]document, error) {
-	if strings.Contains(text, "\x00") {
-		return nil, errors.New("it holds NUL bytes; save it as UTF-8 text")
+func (o *options) load(reg *command.Registry, name, text string) error {
+	format := strings.ToLower(filepath.Ext(name))
+	if parsers[format] == nil {
+		return inSource(name, errors.New("its format is unknown; the name must end in .properties, .yml or .yaml"))
 	}
-	switch strings.ToLower(filepath.Ext(name)) {
-	case ".properties":
-		return parseProperties(text)
-	case ".yml", ".yaml":
-		return parseYAML(text)
+	documents, err := parsers[format](text)
+	if err == nil {
+		documents, err = o.active(documents, format != ".properties")
 	}
-	return nil, errors.New("its format is unknown; the name must end in .properties, .yml or .yaml")
+	if err != nil {
+		return inSource(name, err)
+	}
+	return translator{o.ignored, propertyInFile, o.placeholders(documents).expand}.load(reg, name, documents)
 }

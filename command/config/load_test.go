@@ -174,7 +174,7 @@ func TestYAMLRefusesWhatIsUnclear(t *testing.T) {
 		"hystrix.threadpool.K:\n  coreSize:12":                  `unknown property "hystrix.threadpool.K"`,
 		"hystrix.threadpool.K: {<<: 1}":                         `unknown property "hystrix.threadpool.K.<<"`,
 		"hystrix.threadpool.K:\n  coreSize: 1\n  coreSize: 2":   `line 3: property "hystrix.threadpool.K.coreSize" is "2", but line 2: `,
-		"hystrix.command.K" + timeout + ": 2s":                  `a number of milliseconds), got "2s"`,
+		"hystrix.command.K" + timeout + ": 2 sec":               `or a time such as 3s), got "2 sec"`,
 		"hystrix.command.default.threadPoolKeyOverride: shared": "needs a command's name",
 	} {
 		assert.Contains(t, refusal(t, yml, text), want)

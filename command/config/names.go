@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,8 +11,10 @@ import (
 	"github.com/rxhystrix/hystrix/internal/setting"
 )
 
-// errForeign says that a name is some other software's.
-var errForeign = errors.New("not a property of ours")
+var (
+	errForeign = errors.New("some other software's name")
+	errStray   = errors.New(`a name under "hystrix" that is near no setting`)
+)
 
 // javaSections are what Hystrix and Spring Cloud keep under "hystrix" for parts that
 // only Java has.
@@ -22,10 +25,7 @@ const javaTimer = "TIMERTHREADPOOL"
 // propertyInFile reads a name that has dots, in any case and with any dashes. Its
 // key keeps its spelling, less the brackets that Spring puts around one.
 func propertyInFile(name string) (setting.Property, error) {
-	if !meantForUs(name, '.') {
-		return setting.Property{}, errForeign
-	}
-	if err := setting.CheckLength(name); err != nil {
+	if err := meantForUs(name, '.'); err != nil {
 		return setting.Property{}, err
 	}
 	p, ok := setting.Split(name, '.')
@@ -50,10 +50,7 @@ func propertyInEnvironment(name string) (setting.Property, error) {
 	if root, _, dotted := strings.Cut(name, "."); dotted && !strings.Contains(root, "_") {
 		return propertyInFile(name)
 	}
-	if !meantForUs(name, '_') {
-		return setting.Property{}, errForeign
-	}
-	if err := setting.CheckLength(name); err != nil {
+	if err := meantForUs(name, '_'); err != nil {
 		return setting.Property{}, err
 	}
 	p, ok := setting.Split(name, '_')
@@ -67,38 +64,46 @@ func propertyInEnvironment(name string) (setting.Property, error) {
 	return p.Loosely(), p.Loosely().Check()
 }
 
-// meantForUs reports whether name is a property, or a mistake for one. A file's
-// "hystrix" section is all ours, but in the environment anyone may use that prefix.
-func meantForUs(name string, sep byte) bool {
-	if scope, _ := setting.CutScope(name, sep); scope != "" {
-		return true
-	}
+// meantForUs returns nil if name is a property, or a mistake for one. A file's
+// "hystrix" section is ours, but in the environment anyone may use that prefix.
+func meantForUs(name string, sep byte) error {
+	scope, _ := setting.CutScope(name, sep)
 	root, rest, _ := strings.Cut(name, string(sep))
 	second, _, _ := strings.Cut(rest, string(sep))
 	switch root = setting.Fold(root); {
-	case root != "HYSTRIX":
-		if sep == '.' && strings.HasPrefix(name, "HYSTRIX_") { // a variable's name, in a file
-			return meantForUs(name, '_')
-		}
-		return setting.Misspells(root, "HYSTRIX") && resemblesScope(second)
-	case strings.HasPrefix(setting.Fold(rest), javaTimer):
-		return false
+	case scope != "", resembles(root, "HYSTRIX") && resemblesScope(second):
+	case sep == '.' && root != "HYSTRIX" && strings.HasPrefix(name, "HYSTRIX_"): // a variable's name, in a file
+		return meantForUs(name, '_')
+	case root != "HYSTRIX", strings.HasPrefix(setting.Fold(rest), javaTimer):
+		return errForeign
 	case endsInSetting(name, sep):
-		return true
-	case sep == '_':
-		return resemblesScope(second)
+	case sep == '_', hasAnyPrefix(setting.Fold(rest), javaSections):
+		return errForeign
+	case rest != "" && !nearASetting(name):
+		return cmp.Or(setting.CheckLength(name), errStray)
 	}
-	return !hasAnyPrefix(setting.Fold(rest), javaSections)
+	return setting.CheckLength(name)
 }
+
+// nearASetting reports whether name has one of a setting's sections, or ends like one.
+func nearASetting(name string) bool {
+	typed := ending(name)
+	return slices.ContainsFunc(strings.Split(name, "."), isSection) ||
+		slices.ContainsFunc(setting.All, func(s *setting.Setting) bool { return resembles(typed, ending(s.Name)) })
+}
+
+// ending is a name's last word, or its last two if that is just "enabled".
+func ending(name string) string {
+	return setting.Fold(name[strings.LastIndex(strings.TrimSuffix(name, ".enabled"), ".")+1:])
+}
+
+func resembles(typed, word string) bool { return typed == word || setting.Misspells(typed, word) }
 
 var scopes = []setting.Scope{setting.Command, setting.Pool, setting.Collapser}
 
 func resemblesScope(word string) bool {
 	word = setting.Fold(word)
-	return slices.ContainsFunc(scopes, func(s setting.Scope) bool {
-		scope := setting.Fold(string(s))
-		return word == scope || setting.Misspells(word, scope)
-	})
+	return slices.ContainsFunc(scopes, func(s setting.Scope) bool { return resembles(word, setting.Fold(string(s))) })
 }
 
 func endsInSetting(name string, sep byte) bool {
@@ -115,11 +120,13 @@ func hasAnyPrefix(s string, prefixes []string) bool {
 // sections are the words of settings' names that are unlikely to end a key.
 var sections = []string{"EXECUTION", "ISOLATION", "THREAD", "SEMAPHORE", "CIRCUITBREAKER"}
 
+func isSection(word string) bool { return slices.Contains(sections, setting.Fold(word)) }
+
 // likelyKey returns key, unless it looks like a slip. Since a key may hold dots, a
 // section that is indented too far makes a valid name, for a command that will never exist.
 func likelyKey(key, sep string) string {
 	words := strings.Split(key, sep)
-	for len(words) > 1 && slices.Contains(sections, setting.Fold(words[len(words)-1])) {
+	for len(words) > 1 && isSection(words[len(words)-1]) {
 		words = words[:len(words)-1]
 	}
 	first, def := setting.Fold(words[0]), setting.Fold(setting.DefaultKey)

@@ -63,7 +63,11 @@ func TestMistakesInNamesAreNeverIgnored(t *testing.T) {
 		"hystrix.command.default.GetUser.fallback.enabled":             "command.default.fallback.enabled",
 		"hystrix.threadpool.edfault.coreSize":                          "threadpool.default.coreSize",
 		"HYSTRIX_THREADPOOL_K_CORESIZE":                                "",
-		"hystrix.enabled":                                              "",
+		"hystrix.timeout.enabled":                                      "command.default.execution.timeout.enabled",
+		"hystrix.timeoutInMiliseconds":                                 "command.default" + timeout,
+		"hystrix.circuitBreaker.sleepWindow":                           "command.default.circuitBreaker.sleepWindowInMilliseconds",
+		"hystrix.pool.K.coreSiz":                                       "threadpool.K.coreSize",
+		"hystrix.commands.K.retries":                                   "",
 		"hystrix.dashboard.command.default.circuitBreaker.forceClosed": "",
 	} {
 		for _, file := range []string{properties, yml} {
@@ -168,4 +172,22 @@ func TestMistakesInVariablesChangeNothing(t *testing.T) {
 			assert.Empty(t, given(reg, "K"))
 		})
 	}
+}
+
+func TestNamesNearNoSettingAreLogged(t *testing.T) {
+	for _, name := range []string{"hystrix.enabled", "hystrix.management.endpoints.web.exposure.include", "hystrix.feign.hystrix.enabled", "hystrix.ribbon.ReadTimeout"} {
+		for _, file := range []string{properties, yml} {
+			log := captureLog(t)
+			refusal(t, file, size+"many\n"+name+": 1")
+			assert.Empty(t, log.String(), "a file that is refused")
+			assert.Equal(t, "2", poolSize(t, file, size+"2\n"+name+": ${UNSET}", config.Ignore(name)))
+			assert.Empty(t, log.String(), "a name that is ignored")
+			assert.Equal(t, "2", poolSize(t, file, size+"2\n"+name+": ${UNSET}"))
+			assert.Regexp(t, "level=WARN .*"+file+".*line 2: "+name, log.String())
+		}
+	}
+	log := captureLog(t)
+	load(t, properties, lines(100, "hystrix.mine.a%d=%d"))
+	assert.Equal(t, 10, strings.Count(log.String(), "hystrix.mine"))
+	assert.Contains(t, log.String(), "count=100")
 }

@@ -38,7 +38,7 @@ func Profiles(names ...string) Option {
 
 // Ignore passes over the names that start with one of the prefixes, whatever their
 // case and punctuation. It is for a program's own properties under "hystrix", which
-// would otherwise be refused as misspellings.
+// would otherwise be logged, or refused as misspellings.
 func Ignore(prefixes ...string) Option {
 	var folded []string
 	for _, prefix := range prefixes {

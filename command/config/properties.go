@@ -14,41 +14,49 @@ const blanks = " \t\f"
 
 // parseProperties gives the library one line at a time, since it tells neither
 // line numbers nor Spring's documents, and joins continued lines only in values.
-func parseProperties(text string) ([]document, error) {
-	documents := []document{nil}
+func parseProperties(text string) (documents []document, _ error) {
+	var current document
+	var comment byte // the mark of the line before, if that was a comment
+	starts := false  // a separator counts only if no comment comes before the next property
 	for number, line := range logicalLines(text) {
-		if trimmed := strings.TrimRight(line, blanks); trimmed == "#---" || trimmed == "!---" {
-			documents = append(documents, nil)
+		separator := strings.TrimRight(line, blanks)
+		switch line = strings.TrimLeft(line, blanks); {
+		case (separator == "#---" || separator == "!---") && line[0] != comment:
+			starts = true
+		case strings.IndexAny(line, "#!") == 0:
+			starts, comment = false, line[0]
+		case line == "" || line[0] == '=' || line[0] == ':': // no name, which the library can't take
+			comment = 0
+		default:
+			e, err := parseLine(line)
+			if e.line = number; err != nil {
+				return nil, e.at(err)
+			}
+			if starts {
+				documents, current = append(documents, current), nil
+			}
+			current, starts, comment = append(current, e), false, 0
 		}
-		// A line that starts with = or : has no name, which the library can't take.
-		if line == "" || strings.ContainsAny(line[:1], "#!=:") {
-			continue
-		}
-		e, err := parseLine(line)
-		if e.line = number; err != nil {
-			return nil, e.at(err)
-		}
-		last := &documents[len(documents)-1]
-		*last = append(*last, e)
 	}
-	return documents, nil
+	return append(documents, current), nil
 }
 
-// logicalLines joins each line that ends in a backslash to the next, drops the
+// logicalLines joins each line that ends in a backslash to the next, less its
 // indentation, and gives the number of the first.
 func logicalLines(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		var parts []string
 		number := 0
 		for line := range strings.SplitSeq(text+"\n", "\n") {
-			number++
-			line = strings.TrimLeft(line, blanks)
-			comment := len(parts) == 0 && strings.IndexAny(line, "#!") == 0
+			if number++; parts != nil {
+				line = strings.TrimLeft(line, blanks)
+			}
+			comment := parts == nil && strings.IndexAny(strings.TrimLeft(line, blanks), "#!") == 0
 			if backslashes := len(line) - len(strings.TrimRight(line, `\`)); backslashes%2 == 1 && !comment {
 				parts = append(parts, line[:len(line)-1])
 				continue
 			}
-			if !yield(number-len(parts), strings.TrimLeft(strings.Join(parts, "")+line, blanks)) {
+			if !yield(number-len(parts), strings.Join(parts, "")+line) {
 				return
 			}
 			parts = nil

@@ -3,9 +3,11 @@ package config
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"regexp"
 	"strings"
 
+	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/internal/setting"
 )
 
@@ -21,18 +23,22 @@ type translator struct {
 	expand   func(value string) (string, error)
 }
 
-// translate returns the documents' properties, where a later document beats an
-// earlier one, or else their first problems.
-func (t translator) translate(documents []document) (map[string]string, error) {
+// load gives reg the documents' properties, where a later document beats an earlier
+// one, or else returns their first problems.
+func (t translator) load(reg *command.Registry, source string, documents []document) error {
 	properties := map[string]string{}
 	var problems []error
+	var strays []string
 	for _, d := range documents {
 		found := map[setting.Property]entry{}
 		for _, e := range d {
-			if err := t.add(found, e); err != nil && !errors.Is(err, errForeign) {
-				if len(problems) == maxProblems {
-					return nil, errors.Join(append(problems, errors.New("and more"))...)
-				}
+			switch err := t.add(found, e); {
+			case err == nil || errors.Is(err, errForeign):
+			case errors.Is(err, errStray):
+				strays = append(strays, e.at(errors.New(e.name)).Error())
+			case len(problems) == maxProblems:
+				return inSource(source, errors.Join(append(problems, errors.New("and more"))...))
+			default:
 				problems = append(problems, e.at(err))
 			}
 		}
@@ -40,7 +46,15 @@ func (t translator) translate(documents []document) (map[string]string, error) {
 			properties[p.String()] = e.value
 		}
 	}
-	return properties, errors.Join(problems...)
+	if problems != nil {
+		return inSource(source, errors.Join(problems...))
+	}
+	err := reg.Load(source, properties)
+	if err == nil && strays != nil {
+		slog.Warn("hystrix: names that are near no setting were ignored",
+			"source", source, "count", len(strays), "names", strays[:min(len(strays), maxProblems)])
+	}
+	return err
 }
 
 func (t translator) add(found map[setting.Property]entry, e entry) error {
@@ -69,10 +83,12 @@ func (t translator) add(found map[setting.Property]entry, e entry) error {
 func isEmptySection(e entry) bool { return e.shape == nothing && !endsInSetting(e.name, '.') }
 
 func (t translator) value(e entry, s *setting.Setting) (string, error) {
-	if e.shape == list {
+	switch {
+	case e.shape == list:
 		return "", errors.New("must be one value, got a list")
-	}
-	if len(e.value) > maxValueLength {
+	case e.shape == octal:
+		return "", octalError(e)
+	case len(e.value) > maxValueLength:
 		return "", errLongValue
 	}
 	value, err := t.expand(e.value)
@@ -85,6 +101,10 @@ func (t translator) value(e entry, s *setting.Setting) (string, error) {
 }
 
 var errLongValue = fmt.Errorf("has a value longer than %d bytes", maxValueLength)
+
+func octalError(e entry) error {
+	return fmt.Errorf("is ambiguous: Spring reads %.40s on line %d as octal; drop the leading zero", e.value, e.line)
+}
 
 // Spring reads YAML 1.1, which has more ways to write a number or a boolean.
 var (
@@ -103,16 +123,13 @@ func unquote(value string) string {
 
 // plain spells a value as s expects.
 func plain(value string, s *setting.Setting) string {
-	switch s.Default.(type) {
-	case string:
-	case bool:
-		if word, ok := booleans[strings.ToLower(value)]; ok {
-			return word
-		}
-	default:
-		if groupedDigits.MatchString(value) {
-			return strings.ReplaceAll(value, "_", "")
-		}
+	_, isText := s.Default.(string)
+	_, isBool := s.Default.(bool)
+	if word, ok := booleans[strings.ToLower(value)]; ok && isBool {
+		return word
+	}
+	if !isText && groupedDigits.MatchString(value) {
+		return strings.ReplaceAll(value, "_", "")
 	}
 	return value
 }

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -14,16 +17,18 @@ import (
 func parseYAML(text string) ([]document, error) {
 	var documents []document
 	gauge := gauge{anchored: map[*yaml.Node]size{}}
-	decoder := yaml.NewDecoder(strings.NewReader(withoutTrailingBlanks(text)))
+	text = trailingBlanks.ReplaceAllString(text+"\n", "\n") // the parser takes a tab on an empty line for indentation
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
 		var node yaml.Node
 		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, errors.New(clearer.Replace(err.Error()))
+			return nil, syntaxError(text, err)
 		}
 		root := node.Content[0]
-		if err := gauge.admit(root); err != nil {
+		flat, err := gauge.measure(root)
+		if gauge.earlier += flat.bytes; err != nil {
 			return nil, err
 		}
 		if root = unaliased(root); root.Kind != yaml.MappingNode && root.Tag != "!!null" {
@@ -35,17 +40,38 @@ func parseYAML(text string) ([]document, error) {
 	}
 }
 
-var clearer = strings.NewReplacer("yaml: ", "",
-	"cannot start any token", "cannot start any token, such as a tab in the indentation, or ` @ % outside quotes")
+var (
+	errorPrefix    = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	trailingBlanks = regexp.MustCompile(`[ \t\f]+\n`)
+	octalNumber    = regexp.MustCompile(`^[-+]?0[0_]*[1-7]_*[0-7][0-7_]*$`) // but not 007, which is the same in decimal
+	mavenToken     = regexp.MustCompile(`@[\w.-]+@`)
+)
 
-// withoutTrailingBlanks spares the parser a tab on an empty line, which it takes for indentation.
-func withoutTrailingBlanks(text string) string {
-	var b strings.Builder
-	for line := range strings.SplitSeq(text, "\n") {
-		b.WriteString(strings.TrimRight(line, blanks))
-		b.WriteByte('\n')
+// syntaxError finds the line of err, as the first at which the text fails in the same
+// way. The library gives none for some errors, and the start of the section for others.
+func syntaxError(text string, err error) error {
+	const maxSearched = 256 << 10
+	lines, want := strings.SplitAfter(text[:min(len(text), maxSearched)], "\n"), firstError(text)
+	n := sort.Search(len(lines)-1, func(i int) bool { return firstError(strings.Join(lines[:i+1], "")) == want })
+	if n == len(lines)-1 {
+		return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
 	}
-	return b.String()
+	cause := errorPrefix.ReplaceAllString(want, "")
+	if token := mavenToken.FindString(lines[n]); strings.HasSuffix(cause, "start any token") && token != "" {
+		cause = token + " is for Maven to fill in; load the file that it builds, or put the value in quotes"
+	} else if strings.HasSuffix(cause, "start any token") {
+		cause += ", such as a tab in the indentation, or ` @ % outside quotes"
+	}
+	return fmt.Errorf("line %d: %s", n+1, cause)
+}
+
+func firstError(text string) string {
+	decoder := yaml.NewDecoder(strings.NewReader("\n" + text)) // the library takes line 1 for "unknown"
+	for {
+		if err := decoder.Decode(new(yaml.Node)); err != nil {
+			return err.Error()
+		}
+	}
 }
 
 // addMapping adds a mapping's own keys, and then those of its << that they don't
@@ -62,7 +88,7 @@ func (d *document) addMapping(prefix string, mapping *yaml.Node, c claim, owners
 		}
 	}
 	for _, source := range merged {
-		d.addMapping(prefix, source, inherited, owners)
+		d.addMapping(prefix, unaliased(source), inherited, owners)
 	}
 }
 
@@ -75,6 +101,8 @@ func (d *document) add(e entry, value *yaml.Node) {
 		e.shape = nothing
 	case value.Kind == yaml.SequenceNode:
 		e.value, e.shape = items(value), list
+	case value.Tag == "!!int" && octalNumber.MatchString(value.Value):
+		e.value, e.shape = value.Value, octal
 	default:
 		e.value = value.Value
 	}
@@ -91,21 +119,12 @@ func items(sequence *yaml.Node) string {
 
 // mergeSources returns the mappings that a pair merges in, if that is what it does.
 func mergeSources(key, value *yaml.Node) ([]*yaml.Node, bool) {
-	if key.Tag != "!!merge" {
-		return nil, false
-	}
-	nodes := []*yaml.Node{value}
+	sources := []*yaml.Node{value}
 	if value.Kind == yaml.SequenceNode {
-		nodes = value.Content
+		sources = value.Content
 	}
-	var sources []*yaml.Node
-	for _, n := range nodes {
-		if n = unaliased(n); n.Kind != yaml.MappingNode {
-			return nil, false
-		}
-		sources = append(sources, n)
-	}
-	return sources, true
+	return sources, key.Tag == "!!merge" &&
+		!slices.ContainsFunc(sources, func(n *yaml.Node) bool { return unaliased(n).Kind != yaml.MappingNode })
 }
 
 func unaliased(n *yaml.Node) *yaml.Node {

@@ -143,7 +143,7 @@ func span(scope Scope, name string, def, low time.Duration) Of[time.Duration] {
 	case 1:
 		want = "a positive time"
 	}
-	return define(scope, name, def, want+" (in a property, a number of milliseconds)", parseMilliseconds,
+	return define(scope, name, def, want+" (in a property, milliseconds or a time such as 3s)", parseMilliseconds,
 		func(d time.Duration) bool { return d >= low })
 }
 
@@ -152,9 +152,22 @@ func parseMilliseconds(text string) (time.Duration, error) {
 		return math.MaxInt64, nil
 	}
 	ms, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		ms, err = parseWithUnit(strings.ToLower(text))
+	}
 	nanoseconds := math.Round(ms * float64(time.Millisecond))
 	if err != nil || !(math.Abs(nanoseconds) < math.MaxInt64) {
 		return 0, strconv.ErrSyntax
 	}
 	return time.Duration(nanoseconds), nil
+}
+
+// parseWithUnit returns the milliseconds in a time as Spring writes it: 3s, 2d or pt1m30s.
+func parseWithUnit(text string) (float64, error) {
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		n, err := strconv.Atoi(days)
+		return float64(n) * float64(24*time.Hour/time.Millisecond), err
+	}
+	d, err := time.ParseDuration(strings.TrimPrefix(text, "pt"))
+	return float64(d) / float64(time.Millisecond), err
 }

@@ -72,13 +72,17 @@ func TestOneSlipInAnySettingIsTracedBack(t *testing.T) {
 }
 
 func TestValues(t *testing.T) {
-	for text, want := range map[string]time.Duration{"250": 250 * time.Millisecond, "0.5": 500 * time.Microsecond, "Forever": math.MaxInt64} {
+	for text, want := range map[string]time.Duration{
+		"250": 250 * time.Millisecond, "0.5": 500 * time.Microsecond, "Forever": math.MaxInt64,
+		"3s": 3 * time.Second, "+250MS": 250 * time.Millisecond, "2m": 2 * time.Minute, "1h": time.Hour, "2d": 48 * time.Hour,
+		"7ns": 7, "7us": 7 * time.Microsecond, "PT1M0.5S": 60500 * time.Millisecond,
+	} {
 		got, err := Timeout.Parse(" " + text + " ")
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
 	for s, bad := range map[*Setting][]string{
-		Timeout.Setting:      {"", "0", "-1", "1s", "1,000", "NaN", "Inf", "1e13", "0.0000001"},
+		Timeout.Setting:      {"", "0", "-1", "-1s", "0s", "1 s", "1w", "s", "d", "PT", "P1M", "1h1d", "999999d", "1,000", "NaN", "Inf", "1e13", "0.0000001"},
 		ErrorPercent.Setting: {"-1", "50%", "0.5"},
 		CoreSize.Setting:     {"-1", "2147483648", "ten"},
 		Jitter.Setting:       {"NaN", "1.1"},
@@ -113,7 +117,7 @@ func FuzzParseProperty(f *testing.F) {
 
 // A value that is accepted is accepted again as Format writes it.
 func FuzzParseValue(f *testing.F) {
-	for _, text := range []string{"1", "0.25", "True", "forever", "semaphore", "9223372036854"} {
+	for _, text := range []string{"1", "0.25", "True", "forever", "semaphore", "3s", "PT1M", "2d", "9223372036854"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
