@@ -54,6 +54,7 @@ func (c *Command[In, Out]) WithKey(key func(In) string, options ...command.KeyOp
 
 // WithCacheKey makes calls with one key, in one request scope, share one run and
 // its result: value, fallback or error. They get the same value, not copies of it.
+// A retry is not given an error that was cached before it began, and makes a real call.
 func (c *Command[In, Out]) WithCacheKey(key func(In) string) *Command[In, Out] {
 	return c.with(func(f *chain.Functions) { f.CacheKey = chain.OfInput[Out](key) })
 }

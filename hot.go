@@ -14,9 +14,7 @@ import (
 func (c *Command[In, Out]) Execute(ctx context.Context, in In) (Out, error) {
 	record := chain.NewCall[In, Out](c.chain, in)
 	v, err := c.chain.Execute(ctx, record)
-	out := chain.Result[Out](v)
-	chain.Recycle[In, Out](c.chain, record)
-	return out, err
+	return chain.Take[In, Out](c.chain, record, v), err
 }
 
 // Hold is Execute for a result that outlives the function, such as rows, a transaction
@@ -27,8 +25,11 @@ func (c *Command[In, Out]) Execute(ctx context.Context, in In) (Out, error) {
 // With an error the lease is nil, unless the function gave a value beside it. That call
 // has its outcome and no slot, and the lease only keeps the function's context alive.
 func (c *Command[In, Out]) Hold(ctx context.Context, in In) (Out, *command.Lease, error) {
-	v, lease, err := c.chain.Hold(ctx, chain.NewCall[In, Out](c.chain, in))
-	return chain.Result[Out](v), lease, err
+	record := chain.NewCall[In, Out](c.chain, in)
+	v, lease, err := c.chain.Hold(ctx, record)
+	out := chain.Result[Out](v)
+	record.Drop()
+	return out, lease, err
 }
 
 // Queue starts the call under ctx and returns its future. By then the call has

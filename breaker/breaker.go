@@ -75,6 +75,7 @@ func New(s Settings) *Breaker {
 // state and the counts stay. A command's breaker is configured through its
 // registry, which would overwrite these.
 func (b *Breaker) Configure(s Settings) error {
+	b.mustExist()
 	if err := s.validate(); err != nil {
 		return err
 	}
@@ -89,6 +90,7 @@ func (b *Breaker) Configure(s Settings) error {
 
 // Settings returns the current settings.
 func (b *Breaker) Settings() Settings {
+	b.mustExist()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.settings
@@ -96,10 +98,14 @@ func (b *Breaker) Settings() Settings {
 
 // State returns the state, which follows ForceOpen, ForceClosed and Disabled.
 // Asking changes nothing: an open circuit turns half open when it admits a probe.
-func (b *Breaker) State() State { return b.gate.Load().state }
+func (b *Breaker) State() State {
+	b.mustExist()
+	return b.gate.Load().state
+}
 
 // Health returns the counts of recent calls.
 func (b *Breaker) Health() Health {
+	b.mustExist()
 	now := clock.Now()
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -109,6 +115,7 @@ func (b *Breaker) Health() Health {
 // Reset closes the circuit and forgets its health, and the calls in flight. It
 // doesn't lift ForceOpen.
 func (b *Breaker) Reset() {
+	b.mustExist()
 	now := clock.Now()
 	b.mu.Lock()
 	defer b.mu.Unlock()

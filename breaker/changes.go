@@ -42,6 +42,7 @@ type Change struct {
 // subscriber never holds up a call, and may use the breaker. Each change starts
 // where the one before ended, even if some were missed between them.
 func (b *Breaker) Changes() observable.Observable[Change] {
+	b.mustExist()
 	return observable.Observable[Change](stream.Of(func(ctx context.Context, next func(Change) bool) error {
 		var last *Change
 		return b.changes.Stream(func(c *Change, missed int) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rxhystrix/hystrix/internal/call"
 	"github.com/rxhystrix/hystrix/internal/event"
+	"github.com/rxhystrix/hystrix/internal/fault"
 	"github.com/rxhystrix/hystrix/observable"
 )
 
@@ -37,7 +38,7 @@ func (e *OpenError) Unwrap() error { return ErrOpen }
 // counts neither way. It panics if b is nil.
 func Protect[T any](src observable.Observable[T], b *Breaker) observable.Observable[T] {
 	if b == nil {
-		panic("breaker: Protect needs a breaker, got nil")
+		panic("breaker: Protect needs a breaker, got nil" + fault.BreakerLookup.Hint())
 	}
 	return call.Operator(src, call.Protection{Stage: call.Breaker, Run: b.protect})
 }

@@ -26,8 +26,8 @@ func AcrossRequests(on bool) Option {
 
 // BatchKeys returns the keys of the batch that ctx belongs to, or nil if there is
 // none with keys of type K. It is how a [Hook] learns what a batch holds, even one
-// that is then refused.
+// that is then refused. Once the batch is over, ctx no longer has them.
 func BatchKeys[K comparable](ctx context.Context) []K {
-	keys, _ := ctx.Value(batch.KeysKey{}).([]K)
+	keys, _ := batch.Keys(ctx).([]K)
 	return slices.Clone(keys)
 }

@@ -13,6 +13,7 @@ import (
 // breaker.ErrOpen.
 var (
 	// ErrTimeout says that a function took longer than its timeout or idle timeout.
+	// It matches context.DeadlineExceeded too.
 	ErrTimeout = fault.ErrTimeout
 	// ErrRejected says that a pool, a semaphore or a rate limit had no room, or matches [Reject].
 	ErrRejected = fault.ErrRejected

@@ -19,7 +19,8 @@ func (r *Registry) core() *registry.Registry { return (*registry.Registry)(r) }
 // Commands returns the names of the commands that are defined, sorted.
 func (r *Registry) Commands() []string { return r.core().Commands() }
 
-// Breaker returns a command's breaker, or nil if no such command is defined.
+// Breaker returns a command's breaker, or nil if no such command is defined. A method
+// called on that nil panics, with the name.
 func (r *Registry) Breaker(name string) *breaker.Breaker { return r.core().Breaker(name) }
 
 // Pool returns a pool that commands use, for its load or to run other streams in.

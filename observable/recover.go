@@ -3,6 +3,7 @@ package observable
 import (
 	"context"
 
+	"github.com/rxhystrix/hystrix/internal/scope"
 	"github.com/rxhystrix/hystrix/internal/stream"
 )
 
@@ -19,6 +20,8 @@ func RetryIf(worth func(error) bool) RetryOption {
 // a failing stream three times and then gives its last error. Values sent before
 // an error stay sent. Nothing is retried once the context has ended. For waits
 // between the attempts, use scheduler.Retry.
+//
+// A retry is never given an error that a request cache had before it began.
 func (o Observable[T]) Retry(n int, options ...RetryOption) Observable[T] {
 	atLeast("Retry", "n", n, 0)
 	var worth func(error) bool
@@ -26,8 +29,8 @@ func (o Observable[T]) Retry(n int, options ...RetryOption) Observable[T] {
 		worth = option.worth
 	}
 	return of(func(ctx context.Context, next func(T) bool) error {
-		for left := n; ; left-- {
-			_, err := o.runOut(ctx, next)
+		for left, attempt := n, ctx; ; left, attempt = left-1, scope.Retrying(ctx) {
+			_, err := o.runOut(attempt, next)
 			if err == nil || left == 0 || ctx.Err() != nil || (worth != nil && !worth(err)) {
 				return err
 			}

@@ -8,7 +8,8 @@ import (
 	"github.com/rxhystrix/hystrix/internal/fault"
 )
 
-// ErrTimeout matches the error of [Observable.Timeout]. It is command.ErrTimeout.
+// ErrTimeout matches the error of [Observable.Timeout]. It is command.ErrTimeout,
+// and matches context.DeadlineExceeded.
 var ErrTimeout = fault.ErrTimeout
 
 // A TimeoutOption adjusts [Observable.Timeout].

@@ -17,6 +17,7 @@ import (
 // When the context ends the subscriber leaves, even if src ignores it. One that has
 // had enough waits 10 milliseconds at most. The slot stays taken until src really returns.
 func Bulkhead[T any](src observable.Observable[T], p *Pool) observable.Observable[T] {
+	needPool("Bulkhead", p)
 	return call.Operator(src, call.Protection{Stage: call.Isolation, Bulkhead: p, Run: p.isolate})
 }
 
@@ -42,17 +43,19 @@ func (p *Pool) isolate(c *call.Call, inner *call.Link, next func(call.Value) boo
 	}
 	if next == nil {
 		c.Attend()
+		c.Retain()
 		go work(c, p, inner, nil, (*call.Call).Return)
 		return c.Await()
 	}
 	return relayValues(c, p, inner, next)
 }
 
-// work is the function's goroutine. The slot is back before done is told.
+// work is the function's goroutine, for which c is retained. The slot is back before done is told.
 func work(c *call.Call, p *Pool, inner *call.Link, next func(call.Value) bool, done func(*call.Call, error)) {
 	stream.Finally(func() error { return inner.Run(c, next) }, func(err error) {
 		c.ReleaseSlot(p)
 		c.LogPanic(err)
+		c.Drop()
 		done(c, err)
 	})
 }
@@ -63,6 +66,7 @@ func relayValues(c *call.Call, p *Pool, inner *call.Link, next func(call.Value) 
 	run := c.Run()
 	ended := run.Done()
 	values, answers, done := make(chan call.Value), make(chan bool, 1), make(chan error, 1)
+	c.Retain()
 	go work(c, p, inner, func(v call.Value) bool {
 		select {
 		case values <- v:

@@ -16,7 +16,7 @@ import (
 // Unlike [Bulkhead] it never abandons src: when the subscription returns, src has
 // returned and the slot is free.
 func SubscribeOn[T any](src observable.Observable[T], p *Pool) observable.Observable[T] {
-	need(p != nil, "SubscribeOn needs a pool", p)
+	needPool("SubscribeOn", p)
 	return decouple(func(ctx context.Context, next func(T) bool) error {
 		if err := p.acquire(ctx); err != nil {
 			return err
@@ -31,7 +31,7 @@ func SubscribeOn[T any](src observable.Observable[T], p *Pool) observable.Observ
 // holds no slot. A value queues for its slot if it may, and otherwise the stream
 // fails with [ErrRejected]: give p room for every subscriber, in slots or in its queue.
 func ObserveOn[T any](src observable.Observable[T], p *Pool, buffer Buffer) observable.Observable[T] {
-	need(p != nil, "ObserveOn needs a pool", p)
+	needPool("ObserveOn", p)
 	buffered := stream.Raw(Backpressure(src, buffer))
 	return observable.Observable[T](stream.Of(func(ctx context.Context, next func(T) bool) error {
 		var refusal error

@@ -35,8 +35,23 @@ func NewPool(limit, maxQueue int) *Pool {
 	return p
 }
 
+// mustExist explains a nil pool, which a registry gives for an unknown name.
+func (p *Pool) mustExist() {
+	if p == nil {
+		fault.PoolLookup.Panic()
+	}
+}
+
+// needPool is mustExist for an operator's argument.
+func needPool(operator string, p *Pool) {
+	if p == nil {
+		need(false, operator+" needs a pool", "<nil>"+fault.PoolLookup.Hint())
+	}
+}
+
 // Resize changes the limits. Work that is running or queued keeps its place.
 func (p *Pool) Resize(limit, maxQueue int) {
+	p.mustExist()
 	need(limit >= 1, "a pool's limit must be at least 1", limit)
 	need(maxQueue >= 0, "a pool's queue size must not be negative", maxQueue)
 	p.mu.Lock()
@@ -47,6 +62,7 @@ func (p *Pool) Resize(limit, maxQueue int) {
 
 // TryAcquire takes a slot if one is free.
 func (p *Pool) TryAcquire() bool {
+	p.mustExist()
 	now := clock.Now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -55,6 +71,7 @@ func (p *Pool) TryAcquire() bool {
 
 // Release returns a slot that TryAcquire took. It panics if none is taken.
 func (p *Pool) Release() {
+	p.mustExist()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.inUse == 0 {

@@ -33,6 +33,7 @@ func (c *PoolCounts) add(other *PoolCounts) {
 
 // Stats returns the pool's size and load.
 func (p *Pool) Stats() PoolStats {
+	p.mustExist()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return PoolStats{Limit: p.limit, MaxQueue: p.maxQueue, InUse: p.inUse, Queued: p.queue.Len()}
@@ -40,6 +41,7 @@ func (p *Pool) Stats() PoolStats {
 
 // Usage returns what the pool has done.
 func (p *Pool) Usage() PoolUsage {
+	p.mustExist()
 	now := clock.Now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -54,6 +56,7 @@ func (p *Pool) Usage() PoolUsage {
 // SetWindow sets the span of the recent counts, and the number of steps in which it
 // moves on. The default is 10 seconds in 10. It panics unless both are positive.
 func (p *Pool) SetWindow(span time.Duration, buckets int) {
+	p.mustExist()
 	need(span > 0, "a pool's window must be positive", span)
 	need(buckets > 0, "a pool's window needs at least one bucket", buckets)
 	now := clock.Now()

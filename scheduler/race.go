@@ -122,6 +122,7 @@ func (r *race) startAttempt() {
 			return false
 		}
 	}
+	r.call.Retain()
 	stream.Start(ctx, func(ctx context.Context) error {
 		return r.inner.Run(r.call.HedgeAttempt(ctx), func(v call.Value) bool {
 			if post(stream.Item[call.Value]{Value: v}) {
@@ -133,6 +134,7 @@ func (r *race) startAttempt() {
 	}, func(err error) {
 		r.releaseSlot()
 		r.call.LogPanic(err)
+		r.call.Drop()
 		close(a.done)
 		// After ctx has ended, nil may only mean that a value was given up.
 		if ctx.Err() != nil || !post(stream.Item[call.Value]{End: true, Err: err}) {

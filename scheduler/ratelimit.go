@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"container/list"
 	"context"
 	"fmt"
 	"math"
@@ -29,7 +30,17 @@ type RateLimiter struct {
 	refusal error
 	tokens  float64 // negative while turns are promised to waiters
 	filled  clock.Instant
-	turns   uint64 // the number of the latest turn given out
+
+	// The nth waiter gets the nth turn, so when one leaves, those behind it move up.
+	waiters list.List   // of chan struct{}, closed when its turn has come
+	turns   []turn      // one for each waiter, earliest first
+	timer   *time.Timer // for the first turn; nil if there is none
+}
+
+// A turn is a token that is promised.
+type turn struct {
+	at        clock.Instant
+	perSecond float64 // the rate at which it was promised
 }
 
 // NewRateLimiter returns a limiter. It panics if rate is invalid.
@@ -57,7 +68,6 @@ func (l *RateLimiter) SetRate(rate Rate) {
 	l.fillLocked(clock.Now())
 	if l.tokens < 0 && rate.PerSecond != l.rate.PerSecond {
 		l.tokens *= rate.PerSecond / l.rate.PerSecond
-		l.turns++ // a turn at the old rate can't be taken back
 	}
 	l.rate, l.refusal = rate, refusal
 	l.tokens = min(l.tokens, float64(rate.Burst))
@@ -70,8 +80,9 @@ func (l *RateLimiter) fillLocked(now clock.Instant) {
 	}
 }
 
-// reserve promises a turn after wait, if that is within MaxWait and before deadline.
-func (l *RateLimiter) reserve(deadline clock.Instant) (wait time.Duration, turn uint64, refusal error) {
+// reserve takes a turn now, or else a place in line to be passed to await, if its turn
+// is within MaxWait and before deadline.
+func (l *RateLimiter) reserve(deadline clock.Instant) (place *list.Element, refusal error) {
 	now := clock.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -79,21 +90,68 @@ func (l *RateLimiter) reserve(deadline clock.Instant) (wait time.Duration, turn 
 	// Rounding to whole nanoseconds keeps float error from refusing a punctual call.
 	nanoseconds := max(0, math.Round((1-l.tokens)/l.rate.PerSecond*float64(time.Second)))
 	if nanoseconds > 0 && nanoseconds > float64(min(deadline.Sub(now)-1, l.rate.MaxWait, math.MaxInt64/2)) {
-		return 0, 0, l.refusal
+		return nil, l.refusal
 	}
 	l.tokens--
-	l.turns++
-	return time.Duration(nanoseconds), l.turns, nil
+	if nanoseconds == 0 {
+		return nil, nil
+	}
+	wait := time.Duration(nanoseconds)
+	l.turns = append(l.turns, turn{now.Add(wait), l.rate.PerSecond})
+	if l.timer == nil {
+		l.timer = time.AfterFunc(wait, l.callWaiters)
+	}
+	return l.waiters.PushBack(make(chan struct{})), nil
 }
 
-// forgo takes back a turn if it is the last in line. An earlier one is lost:
-// giving it to a newcomer would put two calls on one turn.
-func (l *RateLimiter) forgo(turn uint64) {
+// callWaiters hands out the turns that have come.
+func (l *RateLimiter) callWaiters() {
+	now := clock.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if turn == l.turns {
-		l.turns--
-		l.tokens = min(l.tokens+1, float64(l.rate.Burst))
+	for len(l.turns) > 0 && l.turns[0].at <= now {
+		l.turns = l.turns[1:]
+		close(l.waiters.Remove(l.waiters.Front()).(chan struct{}))
+	}
+	if len(l.turns) > 0 {
+		l.timer.Reset(l.turns[0].at.Sub(now))
+	} else {
+		l.stopTimerLocked()
+	}
+}
+
+func (l *RateLimiter) stopTimerLocked() {
+	if l.timer != nil {
+		l.timer.Stop()
+	}
+	l.timer, l.turns = nil, nil
+}
+
+// await waits in line. If ctx ends first, the last turn goes back in the bucket.
+func (l *RateLimiter) await(ctx context.Context, place *list.Element) error {
+	stream.Attached(ctx)
+	called := place.Value.(chan struct{})
+	select {
+	case <-called:
+		return ctx.Err()
+	case <-ctx.Done():
+	}
+	l.giveUp(place)
+	return ctx.Err()
+}
+
+func (l *RateLimiter) giveUp(place *list.Element) {
+	now := clock.Now()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.waiters.Remove(place); l.waiters.Len() == len(l.turns) {
+		return // its turn came meanwhile
+	}
+	last := len(l.turns) - 1
+	l.fillLocked(now)
+	l.tokens = min(l.tokens+l.rate.PerSecond/l.turns[last].perSecond, float64(l.rate.Burst))
+	if l.turns = l.turns[:last]; last == 0 {
+		l.stopTimerLocked()
 	}
 }
 
@@ -110,31 +168,15 @@ func (l *RateLimiter) admit(c *call.Call, inner *call.Link, next func(call.Value
 	if d, ok := c.Deadline(); ok {
 		deadline = clock.At(d)
 	}
-	wait, turn, refusal := l.reserve(deadline)
+	place, refusal := l.reserve(deadline)
 	if refusal != nil {
 		return c.Refuse(event.RateLimited, refusal)
 	}
-	if wait > 0 {
-		if err := sleep(c.Context, wait); err != nil {
-			l.forgo(turn)
+	if place != nil {
+		if err := l.await(c.Context, place); err != nil {
 			return err
 		}
 		c.Waited()
 	}
 	return inner.Run(c, next)
-}
-
-// sleep waits for d, or until ctx ends.
-func sleep(ctx context.Context, d time.Duration) error {
-	stream.Attached(ctx)
-	if d == 0 {
-		return ctx.Err()
-	}
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }

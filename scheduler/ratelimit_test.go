@@ -105,7 +105,7 @@ func TestARateLimitRefusesATurnThatTheDeadlineWontOutlast(t *testing.T) {
 	})
 }
 
-func TestACancelledTurnIsReusedOnlyIfItWasLastInLine(t *testing.T) {
+func TestThoseBehindACancelledWaiterMoveUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := scheduler.NewRateLimiter(scheduler.Rate{PerSecond: 1, MaxWait: time.Minute})
 		admittedOf(1, l)
@@ -114,9 +114,30 @@ func TestACancelledTurnIsReusedOnlyIfItWasLastInLine(t *testing.T) {
 		cancel()
 		assert.Equal(t, observabletest.Fail[int](0, context.Canceled), first())
 		assert.Equal(t, first(), last())
-		assert.Equal(t, turnAt(3*time.Second), joinLine(t.Context(), l)())
-		assert.Equal(t, turnAt(2*time.Second), second())
+		assert.Equal(t, turnAt(2*time.Second), joinLine(t.Context(), l)())
+		assert.Equal(t, turnAt(time.Second), second())
 	})
+}
+
+func TestWaitersWhoCancelLeaveAnEmptyLine(t *testing.T) {
+	for perSecond, want := range map[float64]time.Duration{1: time.Second, 10: 100 * time.Millisecond, 0.5: 2 * time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			l := scheduler.NewRateLimiter(scheduler.Rate{PerSecond: 1, MaxWait: time.Minute})
+			admittedOf(1, l)
+			var cancels []context.CancelFunc
+			for range 30 {
+				ctx, cancel := context.WithCancel(t.Context())
+				joinLine(ctx, l)
+				cancels = append(cancels, cancel)
+			}
+			l.SetRate(scheduler.Rate{PerSecond: perSecond, MaxWait: time.Minute})
+			for _, cancel := range cancels {
+				cancel()
+				synctest.Wait()
+			}
+			assert.Equal(t, turnAt(want), joinLine(t.Context(), l)())
+		})
+	}
 }
 
 func TestANewRateGivesNoNewBurst(t *testing.T) {

@@ -21,6 +21,8 @@ type Command struct {
 	Name, Group string
 	Pool        string // the pool that it runs in, unless Settings.Semaphore is set
 	Settings    Settings
+	// Serial changes when the name is removed or evicted and then comes back, with its totals at zero.
+	Serial uint64
 
 	State  breaker.State
 	Health breaker.Health // what the breaker judges by; closing the circuit clears it
@@ -70,7 +72,8 @@ type Settings struct {
 
 // A Pool is the state of one pool.
 type Pool struct {
-	Name string
+	Name   string
+	Serial uint64 // as for a [Command]
 	scheduler.PoolStats
 	scheduler.PoolUsage
 
@@ -83,6 +86,7 @@ type Pool struct {
 // which has their outcomes.
 type Collapser struct {
 	Name         string
+	Serial       uint64 // as for a [Command]
 	MaxBatch     int
 	BatchWindow  time.Duration
 	CacheEnabled bool

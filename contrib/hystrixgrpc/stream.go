@@ -53,7 +53,8 @@ type streamCall struct {
 // attempt is the command's function.
 func (s *streamCall) attempt(run context.Context) (*flow, error) {
 	// The stream's context isn't made from run, so that a stream which is dropped can finish its upload.
-	ctx, cancel := context.WithCancel(withValues{s.ctx, run})
+	ctx, cancel := context.WithCancel(s.ctx)
+	ctx = withValues{ctx, run}
 	f := &flow{streamCall: s, run: run, cancel: cancel}
 	context.AfterFunc(run, f.followCall)
 
@@ -78,7 +79,13 @@ type withValues struct {
 	values context.Context
 }
 
-func (c withValues) Value(key any) any { return c.values.Value(key) }
+func (c withValues) Value(key any) any {
+	// Package context asks for the context that ends this one, to link and unlink its children.
+	if v := c.Context.Value(key); v == any(c.Context) {
+		return v
+	}
+	return c.values.Value(key)
+}
 
 // isWatch reports whether a method's name says that it waits for events.
 func isWatch(method string) bool {

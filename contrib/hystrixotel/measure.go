@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/rxhystrix/hystrix/command"
+	"github.com/rxhystrix/hystrix/command/metrics"
 	"github.com/rxhystrix/hystrix/contrib/internal/figure"
-	measured "github.com/rxhystrix/hystrix/internal/meter"
 )
 
 // Measure reports the metrics of reg's commands, pools and collapsers to provider,
@@ -24,25 +23,35 @@ func Measure(reg *command.Registry, provider metric.MeterProvider) (stop func() 
 	if reg == nil || provider == nil {
 		return nil, errors.New("hystrixotel: Measure needs a registry and a provider, got nil")
 	}
-	meter := provider.Meter(scope)
-	l, err := newLatency(meter)
+	meters := newMeters(provider)
+	l, err := newLatency(meters[:latencyParts])
 	if err != nil {
 		return nil, fmt.Errorf("hystrixotel: %w", err)
 	}
-	registration, err := observe(reg, meter)
-	if err != nil {
-		return nil, fmt.Errorf("hystrixotel: %w", err)
+	var registrations []metric.Registration
+	stop = func() (err error) {
+		l.stopped.Store(true)
+		for _, r := range registrations {
+			err = errors.Join(err, r.Unregister())
+		}
+		return err
+	}
+	shares := &divider{registry: reg}
+	for part, meter := range meters {
+		registration, err := observe(meter, func() *metrics.Snapshot { return shares.read(part) })
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("hystrixotel: %w", err), stop())
+		}
+		registrations = append(registrations, registration)
 	}
 	reg.Use(l.hook)
-	return func() error {
-		l.stopped.Store(true)
-		return registration.Unregister()
-	}, nil
+	return stop, nil
 }
 
+var figures = append(figure.All(), figure.Times()...)
+
 // observe reads every figure from one snapshot at each collection.
-func observe(reg *command.Registry, meter metric.Meter) (metric.Registration, error) {
-	figures := append(figure.All(), figure.CollapserTime())
+func observe(meter metric.Meter, read func() *metrics.Snapshot) (metric.Registration, error) {
 	instruments, all := make([]metric.Float64Observable, len(figures)), make([]metric.Observable, len(figures))
 	for i, f := range figures {
 		instrument, err := newInstrument(meter, f)
@@ -52,9 +61,9 @@ func observe(reg *command.Registry, meter metric.Meter) (metric.Registration, er
 		instruments[i], all[i] = instrument, instrument
 	}
 	return meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
-		snapshot := reg.Snapshot()
+		snapshot := read()
 		for i, f := range figures {
-			f.Read(&snapshot, func(value float64, labels ...string) {
+			f.Read(snapshot, func(value float64, labels ...string) {
 				o.ObserveFloat64(instruments[i], value, attributes(f.Labels, labels))
 			})
 		}
@@ -81,33 +90,4 @@ func attributes(labels []figure.Name, values []string) metric.MeasurementOption 
 		}
 	}
 	return metric.WithAttributeSet(attribute.NewSet(list...))
-}
-
-// latency is recorded call by call, since OpenTelemetry can't observe a histogram.
-type latency struct {
-	run, total metric.Float64Histogram
-	stopped    atomic.Bool
-}
-
-func newLatency(meter metric.Meter) (*latency, error) {
-	histogram := func(h figure.Histogram) (metric.Float64Histogram, error) {
-		return meter.Float64Histogram(h.OTel, metric.WithUnit("s"), metric.WithDescription(h.Help),
-			metric.WithExplicitBucketBoundaries(measured.BoundsInSeconds()...))
-	}
-	run, runErr := histogram(figure.RunTime)
-	total, totalErr := histogram(figure.TotalTime)
-	return &latency{run: run, total: total}, errors.Join(runErr, totalErr)
-}
-
-func (l *latency) hook(ctx context.Context, _ command.Call) (context.Context, func(command.Report)) {
-	if l.stopped.Load() {
-		return nil, nil
-	}
-	return nil, func(r command.Report) {
-		if r.Ran {
-			name := metric.WithAttributeSet(attribute.NewSet(named(figure.Command, r.Command)))
-			l.run.Record(ctx, r.RunTime.Seconds(), name)
-			l.total.Record(ctx, r.Total.Seconds(), name)
-		}
-	}
 }

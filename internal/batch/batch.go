@@ -2,6 +2,7 @@ package batch
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/rxhystrix/hystrix/internal/cancel"
 	"github.com/rxhystrix/hystrix/internal/scope"
@@ -12,7 +13,10 @@ import (
 type batch[K comparable, V any] struct {
 	queue  *Queue[K, V]
 	work   *scope.Work
-	wanted int // places that still have callers
+	wanted int  // places that still have callers
+	nested bool // one of its requests was
+
+	part, mayWait bool // set when it is sent
 
 	// These are set when it is sent, and let go when it is over.
 	ctx    context.Context
@@ -42,7 +46,7 @@ func (b *batch[K, V]) run(ctx context.Context) error {
 	for i, p := range b.places {
 		keys[i] = p.id.key
 	}
-	answers, err := b.queue.runner.Run(ctx, keys, b.guests)
+	answers, err := b.queue.runner.Run(ctx, keys, b.guests, b.mayWait)
 	for _, p := range b.places {
 		p.value, p.found = answers[p.id.key]
 	}
@@ -61,6 +65,9 @@ func (b *batch[K, V]) finish(err error) {
 			unclaimed = map[K]V{}
 		}
 		unclaimed[p.id.key] = p.value
+	}
+	if b.part {
+		b.queue.parts--
 	}
 	ctx := b.ctx
 	b.ctx, b.stop, b.places, b.guests = nil, nil, nil, nil
@@ -119,5 +126,21 @@ func (p *Place[K, V]) Leave(err, cause error) (left bool) {
 	return true
 }
 
-// KeysKey is the key of the context value that holds a running batch's keys.
-type KeysKey struct{}
+type keysKey struct{}
+
+// WithKeys returns ctx with a batch's keys, which it holds until release is called.
+func WithKeys(ctx context.Context, keys any) (_ context.Context, release func()) {
+	held := new(atomic.Pointer[any])
+	held.Store(&keys)
+	return context.WithValue(ctx, keysKey{}, held), func() { held.Store(nil) }
+}
+
+// Keys returns the keys of the running batch that ctx belongs to, or nil.
+func Keys(ctx context.Context) any {
+	if held, ok := ctx.Value(keysKey{}).(*atomic.Pointer[any]); ok {
+		if keys := held.Load(); keys != nil {
+			return *keys
+		}
+	}
+	return nil
+}

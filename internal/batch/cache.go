@@ -3,6 +3,8 @@ package batch
 import (
 	"context"
 	"sync"
+
+	"github.com/rxhystrix/hystrix/internal/scope"
 )
 
 // A Cache keeps the places of one scope by cache key. The zero Cache is empty, and
@@ -15,19 +17,20 @@ type Cache[K comparable, V any] struct {
 // An Entry holds a place for the calls with one cache key, as if they were one caller.
 type Entry[K comparable, V any] struct {
 	*Place[K, V]
+	Failure scope.Failure
 	cache   *Cache[K, V]
 	key     string
 	callers int // guarded by the cache's mutex
 }
 
-// Join adds a caller to the entry for key, or makes one by adding r to q. It returns
-// nil to a caller that the entry's own batch is waiting for.
-func (c *Cache[K, V]) Join(ctx context.Context, key string, q *Queue[K, V], r *Request[K]) (e *Entry[K, V], hit bool) {
+// Join adds a caller to the entry for key, or makes one by adding r to q if there is none
+// or it failed before retry. It returns nil to a caller that the entry's own batch is waiting for.
+func (c *Cache[K, V]) Join(ctx context.Context, key string, retry scope.Moment, q *Queue[K, V], r *Request[K]) (e *Entry[K, V], hit bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch e, hit = c.entries[key]; {
-	case !hit:
-		e = &Entry[K, V]{Place: q.Add(ctx, r), cache: c, key: key}
+	case !hit || e.Failure.Before(retry):
+		e, hit = &Entry[K, V]{Place: q.Add(ctx, r), cache: c, key: key}, false
 		if c.entries == nil {
 			c.entries = map[string]*Entry[K, V]{}
 		}

@@ -17,8 +17,8 @@ import (
 // A Runner is what a queue sends its batches to. It is never called under a lock.
 type Runner[K comparable, V any] interface {
 	// Run answers keys. If the batch belongs to no scope, guests lists those of its
-	// callers, some perhaps more than once.
-	Run(ctx context.Context, keys []K, guests []*scope.Scope) (map[K]V, error)
+	// callers, some perhaps more than once. A part of a burst may wait in a [Line].
+	Run(ctx context.Context, keys []K, guests []*scope.Scope, mayWait bool) (map[K]V, error)
 	// Discard is given the answers whose callers had all left.
 	Discard(ctx context.Context, answers map[K]V)
 }
@@ -28,8 +28,9 @@ type Queue[K comparable, V any] struct {
 	runner Runner[K, V]
 	scope  *scope.Scope
 
-	mu   sync.Mutex // also guards the queue's windows, batches and places
-	open *window[K, V]
+	mu    sync.Mutex // also guards the queue's windows, batches and places
+	open  *window[K, V]
+	parts int // batches of windows that were full or had shards, and that aren't over
 }
 
 // NewQueue returns a queue for the calls of one scope, whose batches have the
@@ -44,6 +45,7 @@ type Request[K comparable] struct {
 	Shard  string
 	Scope  *scope.Scope  // the caller's, or nil
 	Inside *scope.Work   // the work of that scope that the caller is a part of, or nil
+	Nested bool          // the caller is a batch of the same command, which may hold the slot that this key needs
 	Due    clock.Instant // when its window must close at the latest
 	Max    int           // how many keys fill its window
 }
@@ -67,7 +69,7 @@ func (q *Queue[K, V]) Add(ctx context.Context, r *Request[K]) *Place[K, V] {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.open != nil && len(q.open.places) >= r.Max { // the limit was lowered
-		go send(q.closeLocked())
+		go send(q.closeLocked(true))
 	}
 	if q.open == nil {
 		q.open = &window[K, V]{due: clock.Never, places: map[placeKey[K]]*Place[K, V]{}, shards: map[string]*batch[K, V]{}}
@@ -75,13 +77,14 @@ func (q *Queue[K, V]) Add(ctx context.Context, r *Request[K]) *Place[K, V] {
 	w := q.open
 	p := q.placeLocked(ctx, placeKey[K]{r.Shard, r.Key})
 	p.callers++
+	p.batch.nested = p.batch.nested || r.Nested
 	if q.scope == nil && r.Scope != nil {
 		p.guests = append(p.guests, r.Scope)
 	}
 	r.Inside.Await(p.batch.work) // a batch that isn't sent waits for nothing
 	switch {
 	case len(w.places) >= r.Max:
-		go send(q.closeLocked())
+		go send(q.closeLocked(true))
 	case r.Due < w.due:
 		q.armLocked(w, r.Due)
 	}
@@ -114,7 +117,7 @@ func (q *Queue[K, V]) armLocked(w *window[K, V], due clock.Instant) {
 		var batches []*batch[K, V]
 		q.mu.Lock()
 		if q.open == w {
-			batches = q.closeLocked()
+			batches = q.closeLocked(false)
 		}
 		q.mu.Unlock()
 		send(batches)
@@ -128,7 +131,7 @@ func (w *window[K, V]) stop() {
 }
 
 // closeLocked closes the open window, and returns its batches in the order of their first keys.
-func (q *Queue[K, V]) closeLocked() (batches []*batch[K, V]) {
+func (q *Queue[K, V]) closeLocked(full bool) (batches []*batch[K, V]) {
 	w := q.open
 	q.open = nil
 	w.stop()
@@ -140,6 +143,10 @@ func (q *Queue[K, V]) closeLocked() (batches []*batch[K, V]) {
 		if b.places == nil {
 			b.ctx, b.stop = b.work.Context(p.ctx)
 			b.places = make([]*Place[K, V], 0, b.wanted)
+			if b.part = full || len(w.shards) > 1; b.part {
+				q.parts++
+			}
+			b.mayWait = q.parts > 0 && !b.nested // the rest of a burst may not fill its window
 			batches = append(batches, b)
 		}
 		b.places, b.guests = append(b.places, p), append(b.guests, p.guests...)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rxhystrix/hystrix/internal/clock"
 	"github.com/rxhystrix/hystrix/internal/event"
+	"github.com/rxhystrix/hystrix/internal/scope"
 )
 
 // The causes with which a hedge cancels its losers.
@@ -48,12 +49,26 @@ func (c *Call) NoteRetry(limit int) bool {
 	allowed := root.ownRetries < limit
 	if allowed {
 		root.detailLocked().ownRetries++
+		root.retriedAt = scope.Now()
 	}
 	root.mu.Unlock()
 	if allowed {
 		c.NoteAttempt(event.Retried)
 	}
 	return allowed
+}
+
+// RetryBegan returns when the latest retry began that a call under ctx is a part of,
+// whether a stream or a command made it. It is zero if there is none.
+func RetryBegan(ctx context.Context) scope.Moment {
+	latest := scope.RetryBegan(ctx)
+	for c := recordIn(ctx); c != nil; c = recordIn(c.Context) {
+		c = c.Root()
+		c.mu.Lock()
+		latest = max(latest, c.retriedAt)
+		c.mu.Unlock()
+	}
+	return latest
 }
 
 // NoteAttempt reports a retry, a hedge, or one that the budget refused.

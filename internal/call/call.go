@@ -8,6 +8,7 @@ import (
 
 	"github.com/rxhystrix/hystrix/internal/clock"
 	"github.com/rxhystrix/hystrix/internal/event"
+	"github.com/rxhystrix/hystrix/internal/scope"
 	"github.com/rxhystrix/hystrix/internal/stream"
 )
 
@@ -19,7 +20,7 @@ import (
 type Call struct {
 	context.Context
 	// Frame is the typed struct in which a command keeps the call's input.
-	Frame any
+	Frame Frame
 
 	link  *Link
 	start clock.Instant
@@ -47,8 +48,9 @@ type Call struct {
 	// Awaited says that the caller is no subscriber, so nobody waits for it to attach.
 	Awaited bool
 	// Unseen says that the call is over, and that nothing else ever had its record.
-	Unseen bool
-	events atomic.Uint32
+	Unseen   bool
+	events   atomic.Uint32
+	retained atomic.Int32 // goroutines that have yet to Drop the call, less one
 }
 
 // detail is what a plain call of a single value has no use for. It is allocated apart
@@ -59,7 +61,8 @@ type detail struct {
 	sent, fallbackSent int
 	ownRetries         int // made by this record's link, and not by one that it encloses
 	retries, hedges    int
-	keys               int // in a collapser's batch
+	retriedAt          scope.Moment // when the latest of ownRetries began
+	keys               int          // in a collapser's batch
 	firstValue         clock.Instant
 	resumed            clock.Instant // when the subscriber was done with the last value
 	quietUntil         clock.Instant // no hedge starts before this

@@ -85,6 +85,7 @@ func (l *Lease) endContexts(e ending, which func(*heldContext) bool) {
 			return
 		}
 		rest := l.contexts[i].endLocked(e)
+		l.contexts[i].value = nil // the context may be kept
 		l.contexts = slices.Delete(l.contexts, i, i+1)
 		l.mu.Unlock()
 		rest.run()

@@ -134,7 +134,9 @@ func (l *Link) subscribe(ctx context.Context, next func(Value) bool) error {
 	if l.single {
 		err := c.Settle(c.link.Run(c, nil))
 		if err == nil {
-			next(c.result)
+			result := c.result
+			c.result = nil // the function's context may be kept
+			next(result)
 		}
 		return err
 	}

@@ -1,6 +1,8 @@
 package call
 
 import (
+	"context"
+
 	"github.com/rxhystrix/hystrix/internal/clock"
 	"github.com/rxhystrix/hystrix/internal/event"
 )
@@ -66,3 +68,11 @@ func (c *Call) Part(run *Call, how int, gotValue bool) {
 }
 
 var fallbackVerdicts = event.SetOf(event.FallbackSuccess, event.FallbackFailure)
+
+// Summary returns what Part needs of a run that is over, for the callers who come later.
+// Unlike the run it has no context, so it keeps nothing of the first caller's alive.
+func (c *Call) Summary() *Call {
+	s := &Call{Context: context.Background(), link: c.link, detail: &noDetail, start: c.start, end: c.end, cause: c.cause}
+	s.events.Store(c.events.Load())
+	return s
+}

@@ -37,8 +37,11 @@ func Unbox[T any](src stream.Func[Value]) stream.Func[T] {
 	}
 }
 
-// Clone returns a Value that points to a copy.
+// Clone returns a Value that points to a copy, or nil for nil.
 func Clone(v Value) Value {
+	if v == nil {
+		return nil
+	}
 	original := reflect.ValueOf(v).Elem()
 	clone := reflect.New(original.Type())
 	clone.Elem().Set(original)

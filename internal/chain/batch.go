@@ -16,11 +16,14 @@ type batchRunner[K comparable, V any] struct {
 	chain *Chain
 }
 
-func (r *batchRunner[K, V]) Run(ctx context.Context, keys []K, guests []*scope.Scope) (map[K]V, error) {
+func (r *batchRunner[K, V]) Run(ctx context.Context, keys []K, guests []*scope.Scope, mayWait bool) (map[K]V, error) {
 	r.state.Meter.Batch(len(keys))
 	// The function may sort or overwrite its own copy.
 	c := NewCall[[]K, map[K]V](r.chain, slices.Clone(keys))
-	v, err := r.chain.executeBatch(context.WithValue(ctx, batch.KeysKey{}, keys), c, len(keys), guests)
+	defer c.Drop()
+	ctx, release := batch.WithKeys(ctx, keys)
+	defer release()
+	v, err := r.chain.executeBatch(ctx, c, len(keys), guests, mayWait)
 	return Result[map[K]V](v), err
 }
 
@@ -29,7 +32,8 @@ func (r *batchRunner[K, V]) Discard(ctx context.Context, answers map[K]V) {
 }
 
 // executeBatch writes the call to the logs of guests, since a batch of theirs has no scope.
-func (ch *Chain) executeBatch(ctx context.Context, c *call.Call, keys int, guests []*scope.Scope) (v call.Value, err error) {
+func (ch *Chain) executeBatch(ctx context.Context, c *call.Call, keys int, guests []*scope.Scope, mayWait bool) (v call.Value, err error) {
+	ctx = context.WithValue(ctx, inBatchKey{ch.state}, true)
 	var r run
 	if err := r.start(ctx, ch, c); err != nil {
 		return nil, err
@@ -50,5 +54,30 @@ func (ch *Chain) executeBatch(ctx context.Context, c *call.Call, keys int, guest
 			}
 		}()
 	}
-	return ch.collect(&r)
+	line := &r.plan.state.Batches
+	if !mayWait {
+		line.Run(func() { v, err = ch.collect(&r) })
+		return v, err
+	}
+	err = line.RunInTurn(ctx, r.plan.hasRoom, func(ctx context.Context) (err error) {
+		c.Context = ctx
+		c.Waited()
+		v, err = ch.collect(&r)
+		return err
+	})
+	return v, err
+}
+
+type inBatchKey struct{ command *registry.Command }
+
+// inBatch reports whether ctx comes from a batch that ch runs.
+func (ch *Chain) inBatch(ctx context.Context) bool { return ctx.Value(inBatchKey{ch.state}) != nil }
+
+// hasRoom reports whether a call would get a slot at once.
+func (p *plan) hasRoom() bool {
+	if !p.Pooled {
+		return p.state.Semaphore.InUse() < p.state.Semaphore.Size()
+	}
+	pool := p.Pool().Stats()
+	return pool.InUse < pool.Limit
 }

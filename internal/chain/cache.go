@@ -2,19 +2,15 @@ package chain
 
 import (
 	"context"
+	"fmt"
 	"reflect"
-	"sync"
 
 	"github.com/rxhystrix/hystrix/internal/call"
 	"github.com/rxhystrix/hystrix/internal/event"
 	"github.com/rxhystrix/hystrix/internal/registry"
 	"github.com/rxhystrix/hystrix/internal/scope"
 	"github.com/rxhystrix/hystrix/internal/stream"
-	"github.com/rxhystrix/hystrix/subject"
 )
-
-// maxCachedValues is the longest stream that later calls can still share.
-const maxCachedValues = 1 << 16
 
 // A cacheKey keeps apart the definitions of one name whose results differ in type or form.
 type cacheKey struct {
@@ -27,11 +23,12 @@ type cacheKey struct {
 // A sharedRun is one run of the rest of the chain, with a record of its own, so
 // that it belongs to none of its callers.
 type sharedRun struct {
-	call    *call.Call
-	values  *subject.Subject[call.Value] // nil for a single value
-	joining sync.WaitGroup               // callers who may not be reading values yet
-	done    chan struct{}
-	err     error // set before done is closed
+	call   *call.Call
+	values *tape // nil for a single value
+	done   chan struct{}
+	// These are set before done is closed.
+	result call.Value
+	err    error
 }
 
 func (ch *Chain) cacheKey(frame any) any {
@@ -63,9 +60,12 @@ func (p *plan) share(c *call.Call, inner *call.Link, next func(call.Value) bool)
 		return newError(c.Failure(c.Settle(panicked), nil))
 	}
 	var run *sharedRun
-	entry, first := s.Join(c.Context, key, func(ctx context.Context) any { return p.newSharedRun(ctx, c) }, func(joined any) {
-		run = joined.(*sharedRun)
-		run.joining.Add(1)
+	var reader *tapeReader
+	gone := c.Done()
+	entry, first := s.Join(c.Context, key, call.RetryBegan(c.Context), func(ctx context.Context) any { return p.newSharedRun(ctx, c) }, func(joined any) {
+		if run = joined.(*sharedRun); run.values != nil {
+			reader = run.values.newReader(gone)
+		}
 	})
 	if entry == nil {
 		return inner.Run(c, next)
@@ -76,7 +76,7 @@ func (p *plan) share(c *call.Call, inner *call.Link, next func(call.Value) bool)
 	} else {
 		c.Note(event.FromCache)
 	}
-	return run.follow(c, entry, next)
+	return run.follow(c, entry, reader, next)
 }
 
 func (p *plan) newSharedRun(ctx context.Context, first *call.Call) *sharedRun {
@@ -84,7 +84,7 @@ func (p *plan) newSharedRun(ctx context.Context, first *call.Call) *sharedRun {
 	run.call.Init(ctx, p.link)
 	run.call.Inline = first.Inline
 	if !p.link.Single() {
-		run.values = subject.NewReplay[call.Value](subject.Capacity(maxCachedValues))
+		run.values = newTape()
 	}
 	return run
 }
@@ -106,38 +106,33 @@ func (r *sharedRun) start(caller context.Context, entry *scope.Entry, inner *cal
 		if r.values == nil {
 			return inner.Run(r.call, nil)
 		}
-		sent := 0
 		return inner.Run(r.call, func(v call.Value) bool {
-			// The replay is about to lose its first value: let nobody else join, and
-			// wait until those who have are reading.
-			if sent++; sent == maxCachedValues+1 {
-				entry.Drop()
-				r.joining.Wait()
-			}
-			r.values.OnNext(call.Clone(v))
+			r.values.write(work, call.Clone(v), entry.Drop)
 			return work.Err() == nil
 		})
-	}, func(err error) {
-		r.err = err
-		r.call.ResolvePartials(err != nil)
-		wanted := entry.Finish()
-		close(r.done)
-		if r.values != nil {
-			r.values.OnError(err)
-		}
-		if v := r.call.Result(); !wanted && v != nil {
-			r.call.Discard(v)
-		}
-	})
+	}, func(err error) { r.finish(entry, err) })
+}
+
+func (r *sharedRun) finish(entry *scope.Entry, err error) {
+	defer r.call.Drop()
+	r.call.ResolvePartials(err != nil)
+	r.result, r.err = call.Clone(r.call.Result()), err
+	summary := *r
+	summary.call = r.call.Summary()
+	wanted := entry.Finish(&summary, err)
+	close(r.done)
+	if r.values != nil {
+		r.values.end(err)
+	}
+	if !wanted && r.result != nil {
+		r.call.Discard(r.result)
+	}
 }
 
 // follow gives one caller the run's values and its end.
-func (r *sharedRun) follow(c *call.Call, entry *scope.Entry, next func(call.Value) bool) error {
+func (r *sharedRun) follow(c *call.Call, entry *scope.Entry, reader *tapeReader, next func(call.Value) bool) error {
 	how, gotValue := call.Left, false
 	defer func() {
-		if !gotValue {
-			r.joining.Done()
-		}
 		c.Part(r.call, how, gotValue)
 		switch {
 		case how == call.Satisfied:
@@ -154,24 +149,23 @@ func (r *sharedRun) follow(c *call.Call, entry *scope.Entry, next func(call.Valu
 		select {
 		case <-r.done:
 			how = call.Stayed
-			c.SetResult(r.call.Result())
+			c.SetResult(r.result)
 			return r.err
 		case <-c.Done():
 			return c.Err()
 		}
 	}
-	more, err := stream.Guard(c.Context, stream.Raw(r.values.Observable()), func(v call.Value) bool {
-		if !gotValue {
-			gotValue = true
-			r.joining.Done()
-		}
+	more, err := stream.Guard(c.Context, reader.read, func(v call.Value) bool {
+		gotValue = true
 		return next(v)
 	})
 	switch {
 	case c.Err() != nil && (err != nil || !more):
+	case err == errFellBehind: //nolint:errorlint // never wrapped
+		return fmt.Errorf("hystrix: command %q: %w", c.Name(), err)
 	case more:
 		how = call.Stayed
-		c.SetResult(r.call.Result())
+		c.SetResult(r.result)
 	default:
 		how = call.Satisfied
 	}

@@ -60,8 +60,10 @@ func (b *Batcher[K, V]) With(edit func(*KeyFunctions[K, V])) *Batcher[K, V] {
 
 // Observable returns the cold stream that makes one call for each subscriber.
 func (b *Batcher[K, V]) Observable(key K) observable.Observable[V] {
-	return observable.Observable[V](stream.Of(func(ctx context.Context, next func(V) bool) error {
-		v, err := b.Value(ctx, key)
+	again := newResubscription(b.functions.CacheKey != nil)
+	return observable.Observable[V](stream.Of(func(ctx context.Context, next func(V) bool) (err error) {
+		defer again.end(ctx, &err)
+		v, err := b.Value(again.begin(ctx), key)
 		if err == nil {
 			next(v)
 		}
@@ -86,7 +88,7 @@ func (b *Batcher[K, V]) Value(ctx context.Context, key K) (zero V, err error) {
 		return zero, err
 	}
 	r := batch.Request[K]{Key: key, Scope: scope.From(ctx), Due: began.Add(settings.Window), Max: settings.MaxBatch}
-	r.Inside = r.Scope.WorkOf(ctx)
+	r.Inside, r.Nested = r.Scope.WorkOf(ctx), b.runner.chain.inBatch(ctx)
 	var t ticket[K, V]
 	if t, hit, err = b.join(ctx, &r, settings); err != nil {
 		return zero, err
@@ -99,7 +101,11 @@ func (b *Batcher[K, V]) Value(ctx context.Context, key K) (zero V, err error) {
 			return zero, ctx.Err()
 		}
 	}
-	return b.answer(t)
+	v, err := b.answer(t)
+	if entry, cached := t.(*batch.Entry[K, V]); cached && err != nil {
+		entry.Failure.Note()
+	}
+	return v, err
 }
 
 // A ticket is a caller's hold on a place in a batch: its own, or by the request cache.
@@ -131,7 +137,7 @@ func (b *Batcher[K, V]) join(ctx context.Context, r *batch.Request[K], settings 
 		queue = b.local(r.Scope).queue
 	}
 	if cached {
-		if entry, hit := b.local(r.Scope).cache.Join(ctx, cacheKey, queue, r); entry != nil {
+		if entry, hit := b.local(r.Scope).cache.Join(ctx, cacheKey, call.RetryBegan(ctx), queue, r); entry != nil {
 			return entry, hit, nil
 		}
 	}

@@ -95,6 +95,7 @@ func (ch *Chain) single() bool { return ch.functions.Run.Single() && ch.function
 
 // subscribe makes a call that isn't single.
 func (ch *Chain) subscribe(ctx context.Context, c *call.Call, next func(call.Value) bool) error {
+	defer c.Drop()
 	var r run
 	switch err := r.start(ctx, ch, c); {
 	case err != nil:

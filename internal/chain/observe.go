@@ -12,7 +12,11 @@ import (
 // observe starts a call under ctx, and returns a stream that replays it.
 func (ch *Chain) observe(ctx context.Context, c *call.Call) stream.Func[call.Value] {
 	if ch.single() {
-		return replayValue(ctx, func(ctx context.Context) (call.Value, error) { return ch.value(ctx, c) })
+		return replayValue(ctx, func(ctx context.Context) (call.Value, error) {
+			defer c.Drop()
+			v, err := ch.value(ctx, c)
+			return call.Clone(v), err
+		})
 	}
 	replay := subject.NewReplay[call.Value]()
 	cold := values(stream.Of(func(ctx context.Context, next func(call.Value) bool) error { return ch.subscribe(ctx, c, next) }))

@@ -29,13 +29,25 @@ func NewCall[In, Out any](ch *Chain, in In) *call.Call {
 	return &f.call
 }
 
-// Recycle keeps the record of a call that is over for another, if nothing else can have it.
-func Recycle[In, Out any](ch *Chain, c *call.Call) {
+// Empty implements call.Frame.
+func (f *frame[In, Out]) Empty(keepInput bool) {
+	if f.out = *new(Out); !keepInput {
+		f.in = *new(In)
+	}
+}
+
+// Take returns v, the result of c, and is the caller's last use of that record. It keeps
+// the record for another call, if nothing else can have it.
+func Take[In, Out any](ch *Chain, c *call.Call, v call.Value) Out {
+	out := Result[Out](v)
 	if c.Unseen {
 		f := c.Frame.(*frame[In, Out])
 		*f = frame[In, Out]{}
 		ch.spares.Put(f)
+	} else {
+		c.Drop()
 	}
+	return out
 }
 
 func input[In, Out any](f any) In { return f.(*frame[In, Out]).in }
@@ -66,15 +78,18 @@ func Result[Out any](v call.Value) (out Out) {
 
 // Cold returns the stream that makes one call of ch for each subscriber.
 func Cold[In, Out any](ch *Chain, in In) observable.Observable[Out] {
-	return observable.Observable[Out](stream.Of(func(ctx context.Context, next func(Out) bool) error {
+	again := newResubscription(ch.functions.CacheKey != nil)
+	return observable.Observable[Out](stream.Of(func(ctx context.Context, next func(Out) bool) (err error) {
+		ctx = again.begin(ctx)
+		defer again.end(ctx, &err)
 		c := NewCall[In, Out](ch, in)
 		if !ch.single() {
 			return ch.subscribe(ctx, c, func(v call.Value) bool { return next(*v.(*Out)) })
 		}
 		v, err := ch.value(ctx, c)
-		if err == nil {
+		if out := Take[In, Out](ch, c, v); err == nil {
 			stream.Attached(ctx)
-			next(*v.(*Out))
+			next(out)
 		}
 		return err
 	}))

@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"context"
 	"errors"
 	"reflect"
 
@@ -11,13 +12,20 @@ import (
 
 // The kinds of refusal.
 var (
-	ErrTimeout     = errors.New("timed out")
+	ErrTimeout     = error(timeoutError{})
 	ErrRejected    = errors.New("rejected")
 	ErrRateLimited = errors.New("rate limited")
 
 	ErrFallbackRejected = errors.New("fallback rejected")
 	ErrFallbackDisabled = errors.New("fallback disabled")
 )
+
+// timeoutError matches context.DeadlineExceeded, as the timeouts of package net do.
+type timeoutError struct{}
+
+func (timeoutError) Error() string        { return "timed out" }
+func (timeoutError) Timeout() bool        { return true }
+func (timeoutError) Is(target error) bool { return target == context.DeadlineExceeded }
 
 // A Limit is the error of a call that ran into a limit. One is built for each
 // value of the limit, so that shedding load allocates nothing.

@@ -17,6 +17,7 @@ import (
 type Collapser struct {
 	Meter   meter.Collapser
 	name    string
+	serial  uint64
 	current atomic.Pointer[CollapserVersion]
 
 	code code // guarded by the registry's mutex
@@ -81,7 +82,7 @@ func (r *Registry) DefineCollapser(name string, o *Options) (*Collapser, error) 
 	defer r.mu.Unlock()
 	s := r.collapsers[name]
 	if s == nil {
-		s = &Collapser{name: name}
+		s = &Collapser{name: name, serial: r.nextSerialLocked()}
 		r.collapsers[name] = s
 	}
 	if err := s.code.conflict(o); err != nil {
@@ -106,7 +107,7 @@ func (r *Registry) refreshCollapserLocked(s *Collapser) {
 
 func (s *Collapser) read(now clock.Instant) metrics.Collapser {
 	v := s.current.Load()
-	c := metrics.Collapser{Name: s.name, MaxBatch: v.MaxBatch, BatchWindow: v.Window, CacheEnabled: v.Cached}
+	c := metrics.Collapser{Name: s.name, Serial: s.serial, MaxBatch: v.MaxBatch, BatchWindow: v.Window, CacheEnabled: v.Cached}
 	s.Meter.Read(now, &c)
 	return c
 }

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/rxhystrix/hystrix/breaker"
+	"github.com/rxhystrix/hystrix/internal/batch"
 	"github.com/rxhystrix/hystrix/internal/call"
 	"github.com/rxhystrix/hystrix/internal/meter"
 	"github.com/rxhystrix/hystrix/internal/setting"
@@ -19,6 +20,8 @@ type Command struct {
 	Semaphore *scheduler.Semaphore
 	Fallbacks *scheduler.Semaphore
 	Alarm     *call.Alarm // apart, so that its timer keeps nothing else alive
+	Batches   batch.Line
+	serial    uint64
 	current   atomic.Pointer[Version]
 
 	// The registry's mutex guards the rest.
@@ -67,7 +70,7 @@ func (v *Version) Pool() *scheduler.Pool { return v.pool.slots }
 // newCommand gives a key's command its family's group, and a pool of its own unless the family names one.
 func (r *Registry) newCommand(name string, o *Options, family, host *Command) *Command {
 	s := &Command{
-		name: name, host: host, namedPool: o.Pool != "",
+		name: name, serial: r.nextSerialLocked(), host: host, namedPool: o.Pool != "",
 		group: cmp.Or(o.Group, name), poolName: cmp.Or(o.Pool, o.Group, name),
 		Breaker:   r.Board.New(name, breaker.Defaults()),
 		Semaphore: scheduler.NewSemaphore(0),

@@ -4,14 +4,16 @@ import (
 	"cmp"
 	"maps"
 
+	"github.com/rxhystrix/hystrix/internal/fault"
 	"github.com/rxhystrix/hystrix/internal/setting"
 	"github.com/rxhystrix/hystrix/scheduler"
 )
 
 // poolState is a pool and its settings.
 type poolState struct {
-	name  string
-	slots *scheduler.Pool
+	name   string
+	slots  *scheduler.Pool
+	serial uint64
 
 	// The registry's mutex guards the rest.
 	code  code
@@ -36,6 +38,7 @@ func (r *Registry) Pool(name string) *scheduler.Pool {
 	if p := r.pools[name]; p != nil {
 		return p.slots
 	}
+	fault.PoolLookup.Missed(name)
 	return nil
 }
 
@@ -54,7 +57,10 @@ func (p *poolState) follow(family *poolState) {
 func (r *Registry) joinPoolLocked(name string) *poolState {
 	p := r.pools[name]
 	if p == nil {
-		p = &poolState{name: name, slots: cmp.Or(r.draining[name], scheduler.NewPool(1, 0))}
+		p = &poolState{name: name, slots: scheduler.NewPool(1, 0), serial: r.nextSerialLocked()}
+		if old := r.draining[name]; old != nil {
+			p.slots, p.serial = old.slots, old.serial
+		}
 		delete(r.draining, name)
 		r.pools[name] = p
 	}
@@ -71,8 +77,8 @@ func (r *Registry) leavePoolLocked(p *poolState) {
 		if p.family != nil {
 			delete(p.family.members, p)
 		}
-		r.draining[p.name] = p.slots
-		maps.DeleteFunc(r.draining, func(_ string, slots *scheduler.Pool) bool { return slots.Stats().InUse == 0 })
+		r.draining[p.name] = p
+		maps.DeleteFunc(r.draining, func(_ string, old *poolState) bool { return old.slots.Stats().InUse == 0 })
 	}
 }
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/command/metrics"
+	"github.com/rxhystrix/hystrix/internal/fault"
 	"github.com/rxhystrix/hystrix/internal/feed"
 	"github.com/rxhystrix/hystrix/internal/setting"
-	"github.com/rxhystrix/hystrix/scheduler"
 )
 
 // A Registry is command.Registry.
@@ -28,7 +28,8 @@ type Registry struct {
 	collapsers map[string]*Collapser
 	// draining holds the slots of pools that lost their last command with calls still
 	// in them. Those count against the limit if the pool comes back.
-	draining map[string]*scheduler.Pool
+	draining map[string]*poolState
+	serial   uint64 // the latest given to a command, pool or collapser
 }
 
 // New returns an empty registry.
@@ -37,8 +38,13 @@ func New() *Registry {
 		commands:   map[string]*Command{},
 		pools:      map[string]*poolState{},
 		collapsers: map[string]*Collapser{},
-		draining:   map[string]*scheduler.Pool{},
+		draining:   map[string]*poolState{},
 	}
+}
+
+func (r *Registry) nextSerialLocked() uint64 {
+	r.serial++
+	return r.serial
 }
 
 // Breaker is command.Registry.Breaker.
@@ -48,6 +54,7 @@ func (r *Registry) Breaker(name string) *breaker.Breaker {
 	if s := r.commands[name]; s != nil {
 		return s.Breaker
 	}
+	fault.BreakerLookup.Missed(name)
 	return nil
 }
 

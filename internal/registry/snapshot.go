@@ -42,7 +42,7 @@ func (r *Registry) Snapshot() metrics.Snapshot {
 	for _, p := range pools {
 		// A pool that only commands with semaphores name has never been used.
 		if usage := p.slots.Usage(); sums[p] != nil || usage.Total.Started > 0 {
-			pool := metrics.Pool{Name: p.name, PoolStats: p.slots.Stats(), PoolUsage: usage}
+			pool := metrics.Pool{Name: p.name, Serial: p.serial, PoolStats: p.slots.Stats(), PoolUsage: usage}
 			snapshot.Pools = append(snapshot.Pools, sums[p].describe(pool))
 		}
 	}
@@ -55,7 +55,7 @@ func (r *Registry) Snapshot() metrics.Snapshot {
 }
 
 func (s *Command) read(now clock.Instant, v *Version, c *metrics.Command) *meter.Latency {
-	c.Name, c.Group, c.Pool = s.name, s.group, v.pool.name
+	c.Name, c.Group, c.Pool, c.Serial = s.name, s.group, v.pool.name, s.serial
 	c.State, c.Health = s.Breaker.State(), s.Breaker.Health()
 	c.Settings = metrics.Settings{
 		Semaphore:      !v.Pooled,

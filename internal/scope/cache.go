@@ -8,29 +8,30 @@ import (
 
 // An Entry is a run that the calls with one cache key share.
 type Entry struct {
-	work Work
-	run  any // what the first caller made
-	key  any
-	stop cancel.Func
+	work    Work
+	key     any
+	failure Failure
 
 	// The scope's mutex guards the rest.
+	run       any         // what the first caller made
+	stop      cancel.Func // nil once the run is over
 	callers   int
 	abandoned bool
 }
 
 // Join adds a caller to the entry for key, and the caller must later Leave it. If
-// there is no entry, one is made, with first true. Its run comes from create,
-// which is given the context for the work: that has the values of ctx, and ends
-// only when every caller has left. Then joined is given the run. Both functions
+// there is none, or it failed before retry, one is made, with first true. Its run comes
+// from create, which is given the context for the work: that has the values of ctx, and
+// ends only when every caller has left. Then joined is given the run. Both functions
 // are called under the lock.
 //
 // Join returns nil to a call that would wait on itself, because the entry's own
 // run has made it, directly or through other work.
-func (s *Scope) Join(ctx context.Context, key any, create func(context.Context) any, joined func(run any)) (e *Entry, first bool) {
+func (s *Scope) Join(ctx context.Context, key any, retry Moment, create func(context.Context) any, joined func(run any)) (e *Entry, first bool) {
 	inside := s.WorkOf(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if e = s.entries[key]; e == nil {
+	if e = s.entries[key]; e == nil || e.failure.Before(retry) {
 		e, first = &Entry{work: Work{scope: s}, key: key}, true
 		ctx, e.stop = e.work.Context(ctx)
 		e.run = create(ctx)
@@ -52,22 +53,27 @@ func (s *Scope) Join(ctx context.Context, key any, create func(context.Context) 
 func (e *Entry) Leave(err, cause error) {
 	e.work.scope.mu.Lock()
 	e.callers--
-	last := e.callers == 0 && !e.work.finished
+	last, stop := e.callers == 0 && !e.work.finished, e.stop
 	if last {
 		e.abandoned = true
 		e.dropLocked()
 	}
 	e.work.scope.mu.Unlock()
 	if last {
-		e.stop(err, cause)
+		stop(err, cause)
 	}
 }
 
 // Finish marks the run as over, and reports whether anyone can still get its result.
-func (e *Entry) Finish() (wanted bool) {
+// Later callers are given summary in place of the run.
+func (e *Entry) Finish(summary any, err error) (wanted bool) {
+	if err != nil {
+		e.failure.Note()
+	}
 	e.work.scope.mu.Lock()
 	defer e.work.scope.mu.Unlock()
 	e.work.finishLocked()
+	e.run, e.stop = summary, nil
 	return !e.abandoned
 }
 

@@ -160,12 +160,19 @@ func ofCollapsers() []Figure {
 	}
 }
 
-// CollapserTime stands in for a collapser's histogram in OpenTelemetry, which can't
-// be handed one that is already counted.
-func CollapserTime() Figure {
-	return collapsers.split(Counter, Name{OTel: "hystrix.collapser.call.time"}, "s",
-		"The time that callers have waited for their answers, in all.",
-		func(c *metrics.Collapser, emit Emit) { emit(c.TotalTimeHistogram.Seconds) })
+// Times are the sums of the latency histograms, for OpenTelemetry. It can't be handed a
+// histogram that is already counted, nor drop one whose command has gone.
+func Times() []Figure {
+	return []Figure{
+		commands.count(Counter, Name{OTel: "hystrix.command.runs"}, "{call}",
+			"Calls that are over, and whose function ran.", func(c *metrics.Command) int64 { return c.RunTimeHistogram.Count }),
+		commands.split(Counter, Name{OTel: "hystrix.command.run.time"}, "s",
+			"The time from the function's start to the outcome, in all.",
+			func(c *metrics.Command, emit Emit) { emit(c.RunTimeHistogram.Seconds) }),
+		collapsers.split(Counter, Name{OTel: "hystrix.collapser.call.time"}, "s",
+			"The time that callers have waited for their answers, in all.",
+			func(c *metrics.Collapser, emit Emit) { emit(c.TotalTimeHistogram.Seconds) }),
+	}
 }
 
 // A Histogram is the name and the help of a latency histogram.
