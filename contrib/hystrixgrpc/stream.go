@@ -50,7 +50,8 @@ type streamCall struct {
 func (s *streamCall) attempt(run context.Context) (_ *flow, err error) {
 	defer s.awaitSending(run)()
 	// The stream's context isn't made from run, so that a stream which is dropped can finish its upload.
-	ctx, cancel := context.WithCancel(withValues{s.ctx, run})
+	ctx, cancel := context.WithCancel(s.ctx)
+	ctx = withValues{ctx, run}
 	closed, noteClosed := context.WithCancelCause(context.Background())
 	f := &flow{streamCall: s, run: run, closed: closed, cancel: cancel}
 	context.AfterFunc(run, f.followCall)
@@ -73,7 +74,13 @@ type withValues struct {
 	values context.Context
 }
 
-func (c withValues) Value(key any) any { return c.values.Value(key) }
+func (c withValues) Value(key any) any {
+	// Package context asks for the context that ends this one, to link and unlink its children.
+	if v := c.Context.Value(key); v == any(c.Context) {
+		return v
+	}
+	return c.values.Value(key)
+}
 
 // isWatch reports whether a method's name says that it waits for events.
 func isWatch(method string) bool {

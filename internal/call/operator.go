@@ -145,9 +145,11 @@ func (l *Link) subscribe(ctx context.Context, next func(Value) bool) error {
 	if l.single {
 		err := c.Settle(c.link.Run(c, nil))
 		if err == nil {
-			next(c.result)
+			result := c.result
+			c.result = nil // the function's context may be kept
+			next(result)
 			if c.Held() {
-				Clear(c.result) // it may come to refer to the lease's handle
+				Clear(result) // it may come to refer to the lease's handle
 			}
 		}
 		return err
