@@ -33,6 +33,7 @@ func (s *stuck) crowdedOut(began bool) {
 	if s.crowded = true; began { // its function has ended, but not because the dependency let it
 		s.ended++
 		s.counted++
+		s.begun++
 	}
 }
 
