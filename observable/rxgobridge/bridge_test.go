@@ -75,7 +75,7 @@ func TestS3_TheEndOfEitherContextFreesARunThatNobodyReads(t *testing.T) {
 				cancel()
 				synctest.Wait()
 				assert.True(t, stopped.Load())
-				time.Sleep(101 * time.Millisecond)
+				time.Sleep(time.Minute + time.Millisecond)
 				assert.Empty(t, collect(items))
 			})
 		})
@@ -94,9 +94,24 @@ func TestS7_ABusyObserverLearnsThatTheContextEnded(t *testing.T) {
 		ctx, cancel = context.WithCancel(t.Context())
 		items = rxgobridge.To(ctx, Defer, src).Observe()
 		cancel()
-		time.Sleep(99 * time.Millisecond)
+		time.Sleep(59 * time.Second)
 		assert.Equal(t, []Item{{E: context.Canceled}}, collect(items))
 	})
+}
+
+func TestS7_ASlowObserverDoesNotTakeACancellationForCompletion(t *testing.T) {
+	for _, pace := range []time.Duration{200 * time.Millisecond, time.Hour} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithCancel(t.Context())
+			time.AfterFunc(pace*5/2, cancel)
+			var got []Item
+			for item := range rxgobridge.To(ctx, Defer, observable.Range(0, 100)).Observe() {
+				got = append(got, item)
+				time.Sleep(pace)
+			}
+			assert.Equal(t, []Item{{V: 0}, {V: 1}, {V: 2}, {E: context.Canceled}}, got)
+		})
+	}
 }
 
 func TestS8_ToTurnsTheDeathOfItsSourceIntoAnErrorItem(t *testing.T) {

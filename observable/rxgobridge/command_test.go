@@ -32,7 +32,7 @@ func TestTheEndOfTosContextFreesTheSlotOfACommandThatNobodyReads(t *testing.T) {
 		synctest.Wait()
 		assert.Zero(t, reg.Pool("Numbers").Stats().InUse)
 		assert.Zero(t, reg.Breaker("Numbers").Health().Errors)
-		time.Sleep(time.Second) // the error is on offer for a while
+		time.Sleep(time.Hour) // the error is on offer for a while
 	})
 }
 

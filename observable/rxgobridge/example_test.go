@@ -30,3 +30,15 @@ func ExampleFrom() {
 	fmt.Println(titles.ToSlice(context.Background()))
 	// Output: [Alien Brazil] <nil>
 }
+
+// RxGo's FlatMap can be observed only once, so each attempt gets a pipeline of its own.
+func ExampleFrom_retry() {
+	ids := Items(Item{V: 1})
+	lookUp := func(Item) Observable { return Items(Item{V: "Alien"}) }
+
+	titles := observable.Defer(func() observable.Observable[string] {
+		return rxgobridge.From[string](ids.FlatMap(lookUp), WithContext)
+	}).Retry(1)
+	fmt.Println(titles.ToSlice(context.Background()))
+	// Output: [Alien] <nil>
+}
