@@ -98,7 +98,7 @@ func (c *Command[In, Out]) with(edit func(*chain.Functions)) *Command[In, Out] {
 type ObservableCommand[In, Out any] struct{ chain *chain.Chain }
 
 // NewObservableCommand is [NewCommand] for a stream. Each call subscribes to what
-// run returns; run itself should only describe the work, and not block.
+// run returns. Subscribe and Observe wait for run, so slow work is best put in the stream.
 func NewObservableCommand[In, Out any](reg *command.Registry, name string, run func(In) observable.Observable[Out], options ...command.Option) *ObservableCommand[In, Out] {
 	return &ObservableCommand[In, Out]{chain.New(reg, name, chain.Stream(run), options)}
 }
@@ -130,8 +130,9 @@ func (c *ObservableCommand[In, Out]) WithCacheKey(key func(In) string) *Observab
 	return c.with(func(f *chain.Functions) { f.CacheKey = chain.OfInput[Out](key) })
 }
 
-// WithDiscard is [Command.WithDiscard] for a stream. It sees a value that the
-// stream's source sends too late, but not those in an operator's buffer.
+// WithDiscard is [Command.WithDiscard] for a stream. A value that the source makes too
+// late still passes the stream's operators, and discard gets what the command would have
+// sent. It doesn't get values that an operator holds, or has yet to take from another goroutine.
 func (c *ObservableCommand[In, Out]) WithDiscard(discard func(Out)) *ObservableCommand[In, Out] {
 	return c.with(func(f *chain.Functions) { f.Discard = chain.Discard(discard) })
 }

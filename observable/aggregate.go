@@ -75,7 +75,7 @@ func (o Observable[T]) Max(compare func(a, b T) int) Observable[T] {
 
 //go:noinline
 func (o Observable[T]) best(beats func(v, best T) bool) Observable[T] {
-	return Defer(func() Observable[T] {
+	return perSubscriber(func() Observable[T] {
 		var best T
 		first := true
 		return Map(o, func(v T) T {

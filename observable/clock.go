@@ -54,7 +54,7 @@ type Timed[T any] struct {
 // TimeInterval sends each value with the time since the one before arrived, or
 // for the first since the subscription.
 func TimeInterval[T any](o Observable[T]) Observable[Timed[T]] {
-	return Defer(func() Observable[Timed[T]] {
+	return perSubscriber(func() Observable[Timed[T]] {
 		last := time.Now()
 		return Map(o, func(v T) Timed[T] {
 			before := last

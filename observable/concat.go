@@ -43,6 +43,7 @@ func (o Observable[T]) StartWith(values ...T) Observable[T] {
 //go:noinline
 func startWith(o Observable[any], prefix Observable[any]) Observable[any] {
 	return grouped(func(ctx context.Context, g *stream.Group, next func(any) bool) error {
+		g.Patient = true // the subscriber may answer the prefix by sending to o
 		items := stream.Feed(g, o.run)
 		if more, err := stream.Guard(ctx, prefix.run, next); !more || err != nil {
 			return err

@@ -30,7 +30,7 @@ func (o Observable[T]) DoOnError(f func(error)) Observable[T] {
 // DoOnCompleted calls f when o completes, but not when the subscriber leaves.
 func (o Observable[T]) DoOnCompleted(f func()) Observable[T] {
 	required("DoOnCompleted", "f", f != nil)
-	return Concat(o, Defer(func() Observable[T] {
+	return Concat(o, perSubscriber(func() Observable[T] {
 		f()
 		return Empty[T]()
 	}))
@@ -62,6 +62,7 @@ func Using[R, T any](acquire func(context.Context) (R, error), use func(R) Obser
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		stream.MayBlock(ctx)
 		resource, err := acquire(attachOnWait{ctx})
 		if err != nil {
 			return err
@@ -76,7 +77,7 @@ func Using[R, T any](acquire func(context.Context) (R, error), use func(R) Obser
 				slog.ErrorContext(ctx, "hystrix: releasing a resource failed after its subscriber had left", "error", failed)
 			}
 		}()
-		listening, err = Defer(func() Observable[T] { return use(resource) }).runOut(ctx, next)
+		listening, err = perSubscriber(func() Observable[T] { return use(resource) }).runOut(ctx, next)
 		return err
 	})
 }

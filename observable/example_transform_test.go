@@ -137,7 +137,7 @@ func ExampleMaxGroups() {
 		},
 		observable.MaxGroups(2))
 	fmt.Println(groups.ToSlice(context.Background()))
-	// Output: [] observable: limit exceeded: GroupBy has more than 2 keys; MaxGroups raises it
+	// Output: [] observable: limit exceeded: GroupBy has open groups for more than 2 keys; MaxGroups raises it
 }
 
 func ExampleObservable_Reorder() {

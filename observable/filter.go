@@ -13,7 +13,7 @@ func (o Observable[T]) Filter(keep func(T) bool) Observable[T] {
 // Distinct sends the first value of each key. It remembers every key.
 func Distinct[T any, K comparable](o Observable[T], key func(T) K) Observable[T] {
 	required("Distinct", "key", key != nil)
-	return Defer(func() Observable[T] {
+	return perSubscriber(func() Observable[T] {
 		seen := map[K]bool{}
 		return o.Filter(func(v T) bool {
 			k := key(v)
@@ -27,7 +27,7 @@ func Distinct[T any, K comparable](o Observable[T], key func(T) K) Observable[T]
 // DistinctUntilChanged leaves out each value whose key equals that of the one before.
 func DistinctUntilChanged[T any, K comparable](o Observable[T], key func(T) K) Observable[T] {
 	required("DistinctUntilChanged", "key", key != nil)
-	return Defer(func() Observable[T] {
+	return perSubscriber(func() Observable[T] {
 		var last K
 		first := true
 		return o.Filter(func(v T) bool {

@@ -15,12 +15,15 @@ func FlatMap[A, B any](o Observable[A], f func(A) Observable[B], options ...Conc
 	return grouped(func(ctx context.Context, g *stream.Group, next func(B) bool) error {
 		items := make(chan stream.Item[B])
 		running := make(chan struct{}, limit)
-		outer := drive(g, o.run, func(v A) bool {
-			if !stream.Send(g.Context(), running, struct{}{}) {
-				return false
-			}
-			stream.Pipe(g.Context(), g, f(v).run, items)
-			return true
+		// Inner streams start under o's context, which is attached by then, so Subscribe never waits for them.
+		outer := stream.Feed(g, func(ctx context.Context, _ func(struct{}) bool) error {
+			return o.run(ctx, func(v A) bool {
+				if !stream.Send(ctx, running, struct{}{}) {
+					return false
+				}
+				stream.Pipe(ctx, g, f(v).run, items)
+				return true
+			})
 		})
 		stream.Attached(ctx)
 		for outer != nil || len(running) > 0 {

@@ -30,8 +30,8 @@ func TestOneGroupDoesNotHoldUpTheOthers(t *testing.T) {
 		want int
 	}{
 		"never subscribed to": {func(ints) ints { return rx.Empty[int]() }, 0},
-		"left early":          {func(group ints) ints { return group.Take(2) }, 2},
-		"left, yet not over":  {func(group ints) ints { return group.Take(2).Delay(time.Hour) }, 2},
+		"left early":          {func(group ints) ints { return group.Take(2) }, 1100},
+		"left, yet not over":  {func(group ints) ints { return group.Take(2).Delay(time.Hour) }, 1100},
 		"subscribed to late":  {func(group ints) ints { return rx.Concat(after[int](time.Hour), group) }, 1100},
 	} {
 		inBubble(t, name, func(t *testing.T) {
@@ -138,5 +138,31 @@ func TestAnErrorInOneGroupCancelsTheOthers(t *testing.T) {
 			return failing()
 		})
 		assert.Equal(t, errBoom, failure(o))
+	})
+}
+
+func TestAKeyThatComesBackStartsANewGroup(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pairs := rx.GroupBy(rx.Range(1, 8), even, func(_ bool, group ints) ints { return rx.Reduce(group.Take(2), 0, digits) })
+		assert.ElementsMatch(t, []int{13, 24, 57, 68}, all(t, pairs))
+
+		sessions := rx.GroupBy(play("1@10 3@20 5@100 |@105"), even, func(_ bool, group ints) ints {
+			return rx.Sum(group.Timeout(30 * ms).OnErrorResumeNext(func(error) ints { return rx.Empty[int]() }))
+		})
+		assert.Equal(t, "4@50 5@105 |@105", script(sessions)())
+	})
+}
+
+func TestOnlyOpenGroupsCountTowardTheLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		first := func(_ int, group ints) ints { return group.Take(1) }
+		assert.Equal(t, all(t, rx.Range(0, 2000)), all(t, rx.GroupBy(rx.Range(0, 2000), itself, first, rx.MaxGroups(1))))
+	})
+}
+
+func TestS5_TheResultsOfGroupsThatHaveEndedDoNotPileUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		late := func(_ bool, group ints) ints { return rx.Count(group.Take(1)).Delay(10 * ms) }
+		assert.Equal(t, "1@10 1@10 1@20 1@20 1@30 |@30", script(rx.GroupBy(rx.Range(0, 5), even, late, rx.MaxGroups(2)))())
 	})
 }

@@ -34,7 +34,7 @@ func MaxBuffered(n int) BufferOption {
 // A GroupOption configures [GroupBy].
 type GroupOption struct{ limit int }
 
-// MaxGroups sets how many distinct keys [GroupBy] accepts. The default is 65,536.
+// MaxGroups sets how many groups [GroupBy] may have open. The default is 65,536.
 func MaxGroups(n int) GroupOption {
 	atLeast("MaxGroups", "n", n, 1)
 	return GroupOption{n}

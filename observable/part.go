@@ -17,17 +17,21 @@ var errPartMisused = errors.New("observable: a group or window takes one subscri
 
 // A part is a group or a window: a handover from the source's goroutine to one subscriber.
 type part[T any] struct {
-	values chan T
-	err    error // set before values is closed
+	values chan piece[T] // one with no value only asks whether the subscriber is still there
+	err    error         // set before values is closed
 	taken  atomic.Bool
 	left   chan struct{}
 	leave  func() // closes left
 }
 
-// newPart returns a part and the stream that each makes of it.
-func newPart[T, R any](each func(Observable[T]) Observable[R]) (*part[T], Observable[R]) {
-	p := &part[T]{values: make(chan T), left: make(chan struct{})}
-	p.leave = sync.OnceFunc(func() { close(p.left) })
+// newPart returns a part and the stream that each makes of it. leaving is called
+// when either has ended, before the source can find that out.
+func newPart[T, R any](each func(Observable[T]) Observable[R], leaving func()) (*part[T], Observable[R]) {
+	p := &part[T]{values: make(chan piece[T]), left: make(chan struct{})}
+	p.leave = sync.OnceFunc(func() {
+		leaving()
+		close(p.left)
+	})
 	results := each(of(p.run))
 	return p, of(func(ctx context.Context, next func(R) bool) error {
 		defer p.leave()
@@ -40,20 +44,22 @@ func (p *part[T]) run(ctx context.Context, next func(T) bool) error {
 		return errPartMisused
 	}
 	defer p.leave()
-	if more, err := stream.Guard(ctx, FromChannel(p.values).run, next); !more || err != nil {
+	more, err := stream.Guard(ctx, FromChannel(p.values).run, func(v piece[T]) bool { return !v.has || next(v.value) })
+	if !more || err != nil {
 		return err
 	}
 	return p.err
 }
 
-// offer waits until v is taken or unwanted, and reports whether ctx still lasts.
-func (p *part[T]) offer(ctx context.Context, v T) bool {
+// offer reports whether v was taken before the part or ctx ended.
+func (p *part[T]) offer(ctx context.Context, v piece[T]) bool {
 	select {
 	case p.values <- v:
+		return true
 	case <-p.left:
 	case <-ctx.Done():
 	}
-	return ctx.Err() == nil
+	return false
 }
 
 func (p *part[T]) end(err error) {

@@ -11,7 +11,7 @@ import (
 // Throttle sends a value, then leaves out those that come within d of it.
 func (o Observable[T]) Throttle(d time.Duration) Observable[T] {
 	atLeast("Throttle", "d", d, 0)
-	return Defer(func() Observable[T] {
+	return perSubscriber(func() Observable[T] {
 		var last time.Time
 		return o.Filter(func(T) bool {
 			now := time.Now()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"runtime"
 	"testing"
 	"testing/synctest"
@@ -57,7 +58,7 @@ func TestRxGoIdiomsThatMakeAStream(t *testing.T) {
 		{script(o.Filter(match).Take(1)), "2@20 |@20"},
 		{script(o.Take(1).DefaultIfEmpty(v)), "1@10 |@10"},
 		{script(rx.ConcatMap(o, call)), "1@10 -1@10 2@20 -2@20 3@40 -3@40 |@45"},
-		{script(rx.GroupBy(o, key, each)), "1@10 2@20 |@45"},
+		{script(rx.GroupBy(o, key, each)), "1@10 2@20 3@40 |@45"},
 		{script(o.Filter(func(int) bool { return false })), "|@45"},
 		{script(rx.Interval(d).Take(2)), "0@25 1@50 |@50"},
 		{script(rx.Join(rx.Timestamp(a), rx.Timestamp(b), d, f)), "17@15 27@40 |@45"},
@@ -73,6 +74,7 @@ func TestRxGoIdiomsThatMakeAStream(t *testing.T) {
 		{script(rx.Reduce(o, seed, f)), "123@45 |@45"},
 		{script(rx.Count(o.Repeat(n + 1))), "9@135 |@135"},
 		{script(rx.Concat(o, rx.ConcatMap(rx.Timer(d), func(int) rx.Observable[int] { return o }).Repeat(n)).Filter(even)), "2@20 2@90 2@160 |@185"},
+		{script(o.Repeat(math.MaxInt).Take(4)), "1@10 2@20 3@40 1@55 |@55"},
 		{script(rx.Sample(o, ticks)), "2@22 3@42 |@45"},
 		{script(rx.Scan(o, seed, f)), "1@10 12@20 123@40 |@45"},
 		{script(rx.SequenceEqual(a, b)), "false@15 |@15"},

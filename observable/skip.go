@@ -9,7 +9,7 @@ import (
 // Skip leaves out the first n values.
 func (o Observable[T]) Skip(n int) Observable[T] {
 	atLeast("Skip", "n", n, 0)
-	return Defer(func() Observable[T] {
+	return perSubscriber(func() Observable[T] {
 		left := n
 		return o.SkipWhile(func(T) bool {
 			left--

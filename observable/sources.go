@@ -62,9 +62,19 @@ func Throw[T any](err error) Observable[T] {
 }
 
 // Defer calls factory for each subscriber and runs the stream that it returns.
-// Subscribe waits for factory, so slow work belongs in the stream.
+// Subscribe waits for factory. An operator such as [Merge] or [FlatMap] doesn't: it
+// starts its other inputs meanwhile.
 func Defer[T any](factory func() Observable[T]) Observable[T] {
 	required("Defer", "factory", factory != nil)
+	deferred := perSubscriber(factory)
+	return of(func(ctx context.Context, next func(T) bool) error {
+		stream.MayBlock(ctx)
+		return deferred.run(ctx, next)
+	})
+}
+
+// perSubscriber is [Defer] for a factory that is sure to be quick, so inputs still attach in order.
+func perSubscriber[T any](factory func() Observable[T]) Observable[T] {
 	return of(func(ctx context.Context, next func(T) bool) error {
 		if err := ctx.Err(); err != nil {
 			return err

@@ -32,11 +32,11 @@ func windows[T, R any](pieces Observable[piece[T]], each func(Observable[T]) Obs
 		more, err := stream.Guard(ctx, pieces.run, func(p piece[T]) bool {
 			if window == nil {
 				var results Observable[R]
-				if window, results = newPart(each); !next(results) {
+				if window, results = newPart(each, func() {}); !next(results) {
 					return false
 				}
 			}
-			if p.has && !window.offer(ctx, p.value) {
+			if p.has && !window.offer(ctx, p) && ctx.Err() != nil {
 				return false
 			}
 			if p.cut {

@@ -122,7 +122,7 @@ func (r *race) startAttempt() {
 			return false
 		}
 	}
-	stream.Start(ctx, func(ctx context.Context) error {
+	stream.Fork(ctx, func(ctx context.Context) error {
 		return r.inner.Run(r.call.HedgeAttempt(ctx), func(v call.Value) bool {
 			if post(stream.Item[call.Value]{Value: v}) {
 				return <-r.answers

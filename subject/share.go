@@ -32,6 +32,7 @@ type shared[T any] struct {
 type run[T any] struct {
 	subject  Subject[T]
 	cancel   context.CancelCauseFunc
+	blocking <-chan struct{} // closed if the source may be slow to attach
 	attached chan struct{}
 	done     chan struct{}
 	err      error       // set before done is closed
@@ -62,10 +63,7 @@ func (s *shared[T]) subscribe(ctx context.Context, next func(T) bool) error {
 		}
 	}()
 
-	select {
-	case <-run.attached:
-	case <-ctx.Done():
-	}
+	run.awaitSource(ctx)
 	err := run.subject.deliver(ctx, r, next)
 	if err != nil && ctx.Err() == nil {
 		run.told.Store(true)
@@ -74,10 +72,25 @@ func (s *shared[T]) subscribe(ctx context.Context, next func(T) bool) error {
 	return err
 }
 
+// awaitSource returns once the source is attached, or ctx has ended.
+func (r *run[T]) awaitSource(ctx context.Context) {
+	for blocking := r.blocking; ; blocking = nil {
+		select {
+		case <-blocking:
+			stream.MayBlock(ctx)
+		case <-r.attached:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
 // join attaches to the current run, or to a new one that it then starts.
 func (s *shared[T]) join(ctx context.Context) (*run[T], *reader[T]) {
 	source, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	fresh := &run[T]{cancel: cancel, attached: make(chan struct{}), done: make(chan struct{})}
+	source, blocking := stream.WatchBlocking(source)
+	fresh := &run[T]{cancel: cancel, blocking: blocking, attached: make(chan struct{}), done: make(chan struct{})}
 	run, r := s.attach(ctx, fresh)
 	if run == fresh {
 		go s.feed(source, run)

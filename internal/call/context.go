@@ -81,11 +81,10 @@ func (r *runContext) AfterFunc(f func()) (stop func() bool) {
 	return c.watched(false).afterFunc(f)
 }
 
-// Discard is how a source hands over a pointer to a value that it made too late to send.
-func (r *runContext) Discard(v any) {
-	if !r.link.single {
-		(*Call)(r).Discard(v)
-	}
+// Discards tells a source to send a value that it made too late, for the discard hook.
+func (r *runContext) Discards() bool {
+	link := r.link
+	return !link.single && (link.discard != nil || link.command != nil && link.command.Discard != nil)
 }
 
 func (c *Call) runningAt(now clock.Instant) bool {

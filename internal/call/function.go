@@ -35,6 +35,7 @@ func StreamFunction(run func(ctx context.Context, frame any, next func(Value) bo
 		running := c.link.command.Running
 		running.Enter(c.top().start)
 		defer running.Exit()
+		stream.MayBlock(c.Context)
 		return c.runStream(func(ctx context.Context, next func(Value) bool) error { return run(ctx, c.Frame, next) }, next)
 	}}
 }

@@ -17,6 +17,9 @@ func HadEnough(ctx context.Context) bool { return errors.Is(context.Cause(ctx), 
 type Group struct {
 	ctx     context.Context
 	running sync.WaitGroup
+
+	// Patient makes Go wait until an input is attached even if that may block.
+	Patient bool
 }
 
 // WithGroup calls body, then cancels the goroutines that it started and waits
@@ -43,11 +46,15 @@ func WithGroup(ctx context.Context, body func(*Group) error) error {
 // Context ends when the group does, or its parent.
 func (g *Group) Context() context.Context { return g.ctx }
 
-// Go is [Start] for a goroutine that the group waits for. ctx is the group's
+// Go is [Fork] for a goroutine that the group waits for. ctx is the group's
 // context or one derived from it, and end must not block once that has ended.
 func (g *Group) Go(ctx context.Context, run func(context.Context) error, end func(error)) {
 	g.running.Add(1)
-	Start(ctx, run, func(err error) {
+	start := Fork
+	if g.Patient {
+		start = Start
+	}
+	start(ctx, run, func(err error) {
 		defer g.running.Done()
 		end(err)
 	})

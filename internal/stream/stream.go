@@ -96,10 +96,10 @@ func Checked[T any](f Func[T]) Func[T] {
 		stopped := false
 		_, err := Guard(ctx, f, func(v T) bool {
 			if ctx.Err() != nil {
-				// A command's context takes late values for its discard hook.
-				if d, ok := ctx.(interface{ Discard(any) }); ok {
-					late := v
-					d.Discard(&late)
+				// A command discards what its stream would have sent, so a late value has to
+				// pass the operators on the way, as if ctx had ended a moment later.
+				if command, ok := ctx.(interface{ Discards() bool }); ok && command.Discards() {
+					next(v)
 				}
 				return false
 			}

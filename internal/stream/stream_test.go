@@ -36,25 +36,25 @@ func TestGuardRecoversOnlyThePanicsOfItsSource(t *testing.T) {
 
 type discarding struct {
 	context.Context
-	late []any
+	discards bool
 }
 
-func (d *discarding) Discard(v any) { d.late = append(d.late, v) }
+func (d discarding) Discards() bool { return d.discards }
 
-func TestCheckedHandsALateValueToTheContext(t *testing.T) {
-	parent, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	ctx := &discarding{Context: parent}
-	var got []int
-	err := stream.Checked(func(_ context.Context, next func(int) bool) error {
-		next(1)
-		cancel()
-		next(2)
-		return nil
-	})(ctx, func(v int) bool { got = append(got, v); return true })
-	assert.Equal(t, context.Canceled, err)
-	assert.Equal(t, []int{1}, got)
-	assert.Equal(t, []any{new(2)}, ctx.late)
+func TestCheckedSendsOneLateValueOnlyToACommandThatDiscards(t *testing.T) {
+	for discards, want := range map[bool][]int{false: {1}, true: {1, 2}} {
+		ctx, cancel := context.WithCancel(t.Context())
+		var got []int
+		err := stream.Checked(func(_ context.Context, next func(int) bool) error {
+			next(1)
+			cancel()
+			assert.False(t, next(2))
+			next(3)
+			return nil
+		})(discarding{ctx, discards}, func(v int) bool { got = append(got, v); return true })
+		assert.Equal(t, context.Canceled, err)
+		assert.Equal(t, want, got)
+	}
 }
 
 func TestStartReturnsOnceAttachedOrOver(t *testing.T) {

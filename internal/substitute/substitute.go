@@ -138,6 +138,7 @@ func Stream(fallback func(ctx context.Context, frame any, cause error, next func
 				c.Note(event.Cancelled) // the subscriber panicked
 			}
 		}()
+		stream.MayBlock(c.Context)
 		_, err := stream.Guard(c.Context, func(ctx context.Context, next func(call.Value) bool) error {
 			return fallback(ctx, c.Frame, cause, next)
 		}, func(v call.Value) bool {
