@@ -229,6 +229,22 @@ func TestLongOutageKeepsHowItBegan(t *testing.T) {
 	})
 }
 
+func TestPageIsToldOfCallsThatWentUnanswered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reg := command.NewRegistry()
+		page, a := watch(t, reg), define(reg, "A").call(1, fail)
+		for range 19 {
+			ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+			_, _ = a.Execute(ctx, hang)
+			cancel()
+		}
+		pass(time.Second)
+		type counted struct{ Health map[string]int }
+		got := fetch[struct{ Changes []counted }](page, "data=")
+		assert.Equal(t, []counted{{map[string]int{"calls": 20, "errors": 20, "inARow": 20, "unanswered": 19}}}, got.Changes)
+	})
+}
+
 func TestOnlyTheLatestHundredChangesAreKept(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reg := command.NewRegistry()

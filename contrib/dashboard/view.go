@@ -75,10 +75,11 @@ type countsView struct {
 }
 
 type healthView struct {
-	Calls  int `json:"calls"`
-	Errors int `json:"errors"`
-	Slow   int `json:"slow,omitzero"`
-	InARow int `json:"inARow,omitzero"`
+	Calls      int `json:"calls"`
+	Errors     int `json:"errors"`
+	Slow       int `json:"slow,omitzero"`
+	InARow     int `json:"inARow,omitzero"`
+	Unanswered int `json:"unanswered,omitzero"` // part of Errors
 }
 
 type poolView struct {
@@ -169,7 +170,7 @@ func viewCounts(c *metrics.Counts) countsView {
 }
 
 func viewHealth(h breaker.Health) healthView {
-	return healthView{Calls: h.Calls + h.Abandoned, Errors: h.Errors, Slow: h.Slow, InARow: h.ErrorsInARow}
+	return healthView{Calls: h.Calls + h.Abandoned, Errors: h.Errors, Slow: h.Slow, InARow: h.ErrorsInARow, Unanswered: h.Unanswered}
 }
 
 func viewLatency(d metrics.Distribution[time.Duration]) (percentiles []float32) {

@@ -49,6 +49,14 @@ func TestCircuitOpensAndClosesWithoutAReload(t *testing.T) {
 	assert.True(t, eval[bool](tab, "window.neverReloaded"))
 }
 
+func TestASilentDependencyIsNotBlamedOnThePool(t *testing.T) {
+	tab := visit(t, newSite(t), "/")
+	assert.Equal(t, "Calls get no answer. Opened on 20 errors in 21 calls (19 with no answer).", eval[string](tab, `whyText({
+		state: "open", level: 4, pool: "Pay", counts: { cancelled: 10, rejected: 30 },
+		opened: { reason: "too many errors", health: { calls: 21, errors: 20, unanswered: 19 } },
+	})`))
+}
+
 func TestLateViewerSeesWhatHasAlreadyHappened(t *testing.T) {
 	s := newSite(t)
 	s.define("Pay").call(25, errDown)

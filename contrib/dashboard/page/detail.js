@@ -58,7 +58,7 @@ function showFigures({ window, counts, runTime, totalTime, running, peak, health
   })));
   setRows(detail.load, [
     { cells: ["running", `${count(running)} (peak ${count(peak)})`] },
-    { cells: ["the breaker counts", `${plural(health.errors, "error")} in ${plural(health.calls, "call")}`] },
+    { cells: ["the breaker counts", healthText(health)] },
   ]);
 }
 

@@ -58,11 +58,16 @@ function sinceText(circuit, now) {
   return circuit.state === "closed" ? LEVELS[circuit.level] : "";
 }
 
+// healthText gives the breaker's own counts.
+function healthText({ errors, calls, unanswered }) {
+  return `${plural(errors, "error")} in ${plural(calls, "call")}${unanswered ? ` (${count(unanswered)} with no answer)` : ""}`;
+}
+
 function reasonText({ reason, health, failedProbes }) {
   const probes = plural(failedProbes, "failed probe");
   switch (reason) {
     case "too many errors":
-      return `${count(health.errors)} errors in ${plural(health.calls, "call")}`;
+      return healthText(health);
     case "too many errors in a row":
       return `${plural(health.inARow, "error")} in a row`;
     case "too many slow calls":
@@ -78,6 +83,9 @@ function reasonText({ reason, health, failedProbes }) {
 
 // troubleText names the commonest kind of error: of late or, if none got through, in the history.
 function troubleText(circuit) {
+  // The calls of a silent dependency end as cancelled or rejected, so only the breaker knows the cause.
+  const { health } = circuit.opened ?? circuit;
+  if (health.unanswered > health.errors / 2) return "Calls get no answer.";
   const kinds = ["failure", "timeout", "rejected"];
   let counts = kinds.map((kind) => circuit.counts[kind] ?? 0);
   if (sum(counts) === 0 && circuit.state !== "closed") {
