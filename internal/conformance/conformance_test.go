@@ -23,7 +23,8 @@ import (
 )
 
 // TestConformance replays the recordings of Java Hystrix in testdata/scenarios, or
-// those in the folder that HYSTRIX_SCENARIOS names, from the repository's root.
+// those in the folder that HYSTRIX_SCENARIOS names, from the repository's root. It
+// leaves the quirks among them to TestQuirks.
 func TestConformance(t *testing.T) {
 	t.Chdir("../..")
 	dir := cmp.Or(os.Getenv("HYSTRIX_SCENARIOS"), "internal/conformance/testdata/scenarios")
@@ -38,6 +39,9 @@ func TestConformance(t *testing.T) {
 	require.NotEmpty(t, scenarios, "no scenarios in %s", dir)
 	for _, s := range scenarios {
 		t.Run(s.Name, func(t *testing.T) {
+			if insteadOfQuirks[s.Name] != nil {
+				t.Skip("it is a quirk")
+			}
 			synctest.Test(t, func(t *testing.T) {
 				assert.Equal(t, s.Expect.lines(), replayScenario(t, s, true).lines())
 			})

@@ -12,6 +12,8 @@ import (
 const (
 	quirkSucceeds      = `["ok"] completed [SUCCESS] ran`
 	quirkShortCircuits = `["fb"] completed [SHORT_CIRCUITED FALLBACK_SUCCESS] fallbackRan`
+	quirkFindsPoolFull = `["fb"] completed [THREAD_POOL_REJECTED FALLBACK_SUCCESS] fallbackRan`
+	quirkFindsNoPermit = `["fb"] completed [SEMAPHORE_REJECTED FALLBACK_SUCCESS] fallbackRan`
 	quirkGoesIdle      = `["a" "fb"] completed [EMIT TIMEOUT FALLBACK_EMIT FALLBACK_SUCCESS] ran fallbackRan`
 )
 
@@ -34,13 +36,23 @@ var insteadOfQuirks = map[string]map[string]string{
 		"fail":          `2 x ["fb"] completed [FAILURE FALLBACK_SUCCESS] ran fallbackRan; 4 x ` + quirkShortCircuits,
 		"check at-once": "open=true runs=2", "check settled": "open=true runs=2",
 	},
-
-	"semaphore-timeout-blocks-the-caller-yet-frees-the-permit": {
-		"over-the-limit": `["fb"] completed [SEMAPHORE_REJECTED FALLBACK_SUCCESS] fallbackRan`,
+	"rejections-count-as-errors": {
+		"next": quirkFindsPoolFull, "check thread": "open=false runs=1",
+		"next2": quirkFindsNoPermit, "check semaphore": "open=false runs=1",
 	},
-	"cancel-leaves-the-run-holding-its-pool-slot": {"next": quirkSucceeds},
-	"fallback-still-runs-after-cancel":            {"a": `[] cancelled [CANCELLED] ran`},
-	"fallback-occupies-the-pool-slot":             {"next": quirkSucceeds},
+	"pool-rejected-probe-reopens": {
+		"early": quirkSucceeds, "check still-open": "open=false runs=4", "check after": "open=false runs=5",
+	},
+	// Only rejections had opened this one, so it never does.
+	"semaphore-rejected-probe-reopens": {
+		"check tripped": "open=false runs=1",
+		"early":         quirkSucceeds, "check still-open": "open=false runs=2", "check after": "open=false runs=3",
+	},
+
+	"semaphore-timeout-blocks-the-caller-yet-frees-the-permit": {"over-the-limit": quirkFindsNoPermit},
+	"cancel-leaves-the-run-holding-its-pool-slot":              {"next": quirkSucceeds},
+	"fallback-still-runs-after-cancel":                         {"a": `[] cancelled [CANCELLED] ran`},
+	"fallback-occupies-the-pool-slot":                          {"next": quirkSucceeds},
 	"queue-threshold-silently-limits-queue-and-pool": {
 		"default-threshold": "7 x " + quirkSucceeds, "never-grows": "4 x " + quirkSucceeds, "idle-pool": quirkSucceeds,
 	},
