@@ -22,7 +22,8 @@ var (
 	errBad  = command.BadRequest(errors.New("no such user"))
 )
 
-const sleepWindow = 5 * time.Second // the default
+// The default sleep, and the least that traffic can cut it to.
+const sleepWindow, earlySleep = 5 * time.Second, 250 * time.Millisecond
 
 // A circuit is a breaker in a bubble, with ways to make calls through it.
 type circuit struct {
@@ -65,6 +66,27 @@ func (c circuit) calls(n int, result error) {
 	}
 }
 
+// failEvery makes n calls in turn, which must be admitted, that each fail after d.
+func (c circuit) failEvery(d time.Duration, n int) {
+	c.t.Helper()
+	for range n {
+		require.Equal(c.t, errDown, c.take(d, errDown))
+	}
+}
+
+// leaveAfter starts n calls at once, and cancels them after d.
+func (c circuit) leaveAfter(d time.Duration, n int) {
+	c.t.Helper()
+	var flights []*flight
+	for range n {
+		flights = append(flights, c.hold())
+	}
+	time.Sleep(d)
+	for _, f := range flights {
+		f.cancel()
+	}
+}
+
 func (c circuit) is(want breaker.State) {
 	c.t.Helper()
 	require.Equal(c.t, want.String(), c.State().String())
@@ -76,6 +98,13 @@ func (c circuit) refuses() time.Duration {
 	var open *breaker.OpenError
 	require.ErrorAs(c.t, c.take(0, nil), &open)
 	return time.Until(open.NextProbe)
+}
+
+func (c circuit) refusesMany(n int) {
+	c.t.Helper()
+	for range n {
+		c.refuses()
+	}
 }
 
 func (c circuit) trip() {

@@ -16,7 +16,8 @@ import (
 )
 
 // A model is a breaker written for plainness: it keeps every result, and counts
-// them afresh for each question.
+// them afresh for each question. It leaves out H3, whose limits come from what the
+// dependency has done before, so a pair takes no step that could count as silence.
 type model struct {
 	breaker.Settings
 	state   breaker.State // beneath any forcing
@@ -25,11 +26,13 @@ type model struct {
 	results []result
 	shaped  time.Time // when the window got its shape
 	inARow  int
+	runFrom time.Time // the first of the errors in a row
+	left    int       // calls that were cancelled since the last answer
 
-	opened         time.Time
-	failed, passed int
-	patience       time.Duration
-	flights        []*modelFlight
+	cause                   breaker.OpenError
+	opened                  time.Time
+	refused, failed, passed int
+	flights                 []*modelFlight // oldest first
 }
 
 // A result is a counted call. Its slot is its bucket's number, or with LastCalls its own.
@@ -43,7 +46,7 @@ type modelFlight struct {
 	start         time.Time
 	slowCall      time.Duration
 	counts, probe bool
-	replacedAfter time.Duration
+	overdue       time.Time // for a probe
 }
 
 // window returns the results that count now, and the slot that a new one would get.
@@ -85,20 +88,23 @@ func (m *model) shown() breaker.State {
 
 func (m *model) note(from breaker.State, why breaker.Reason, health breaker.Health) {
 	if to := m.shown(); to != from {
-		m.changes = append(m.changes, breaker.Change{From: from, To: to, At: time.Now(), Reason: why, Health: health})
+		m.changes = append(m.changes, breaker.Change{From: from, To: to, At: time.Now(), Reason: why, Health: health, FailedProbes: m.failed})
 	}
 }
 
 func (m *model) move(to breaker.State, why breaker.Reason, health breaker.Health) {
 	from := m.shown()
-	m.state, m.passed, m.opened = to, 0, time.Now()
-	for _, f := range m.flights {
-		f.counts, f.probe, f.replacedAfter = false, false, 0
+	if m.state == breaker.Closed {
+		m.cause = breaker.OpenError{Reason: why, Health: health}
 	}
-	if to == breaker.Closed {
-		m.results, m.inARow, m.failed, m.patience = nil, 0, 0, 0
+	m.state, m.refused, m.passed, m.opened = to, 0, 0, time.Now()
+	for _, f := range m.flights {
+		f.counts, f.probe = false, false
 	}
 	m.note(from, why, health)
+	if to == breaker.Closed {
+		m.results, m.inARow, m.left, m.failed = nil, 0, 0, 0
+	}
 }
 
 func (m *model) configure(s breaker.Settings) {
@@ -114,8 +120,13 @@ func (m *model) configure(s breaker.Settings) {
 			m.results[i].slot = places[r.slot]
 		}
 	}
-	m.Settings = s
+	m.Settings, m.refused = s, 0
 	m.note(from, breaker.Forced, m.health())
+}
+
+func (m *model) refuse(nextProbe time.Time) error {
+	m.refused++
+	return &breaker.OpenError{Reason: m.cause.Reason, Health: m.cause.Health, NextProbe: nextProbe}
 }
 
 // admit returns a flight, or else the refusal.
@@ -126,31 +137,41 @@ func (m *model) admit() (*modelFlight, error) {
 		f.counts = m.state == breaker.Closed
 		return f, nil
 	case m.ForceOpen:
-		return nil, &breaker.OpenError{}
+		return nil, &breaker.OpenError{Reason: breaker.Forced}
 	case m.state == breaker.Open:
 		sleep := m.SleepWindow
 		for range m.failed {
 			sleep = max(sleep, min(2*sleep, m.MaxSleepWindow))
 		}
-		if time.Since(m.opened) < sleep {
-			return nil, &breaker.OpenError{NextProbe: m.opened.Add(sleep)}
+		early := m.ProbeEarly && m.SleepWindow == sleepWindow && m.MaxSleepWindow == 0 && m.refused >= 50
+		if slept := time.Since(m.opened); slept < sleep && (!early || slept < earlySleep) {
+			return nil, m.refuse(m.opened.Add(sleep))
 		}
 		m.move(breaker.HalfOpen, breaker.ProbeDue, m.health())
 	}
 	var due []time.Time
-	patience := max(m.SleepWindow, m.patience, time.Millisecond)
 	for _, other := range m.flights {
-		if other.probe && time.Since(other.start) >= patience {
-			other.probe, other.replacedAfter = false, patience
-		} else if other.probe {
-			due = append(due, other.start.Add(patience))
+		if other.probe && time.Now().Before(other.overdue) {
+			due = append(due, other.overdue)
 		}
 	}
 	if len(due) > 0 && len(due)+m.passed >= m.Probes {
-		return nil, &breaker.OpenError{NextProbe: due[0]}
+		return nil, m.refuse(slices.MinFunc(due, time.Time.Compare))
 	}
-	f.probe = true
+	f.probe, f.overdue = true, f.start.Add(max(m.SleepWindow, time.Millisecond))
 	return f, nil
+}
+
+// replaced reports whether a probe is overdue, and a later one is in flight.
+func (m *model) replaced(f *modelFlight) bool {
+	later := m.flights[slices.Index(m.flights, f)+1:]
+	return !time.Now().Before(f.overdue) && slices.ContainsFunc(later, func(other *modelFlight) bool { return other.probe })
+}
+
+// mayCancel reports whether cancelling f can't be taken for silence, as a probe that has
+// waited can, or the third call in a row that goes unanswered.
+func (m *model) mayCancel(f *modelFlight) bool {
+	return time.Since(f.start) == 0 || !f.probe && m.left < 2
 }
 
 func (m *model) end(f *modelFlight, how string) {
@@ -161,16 +182,17 @@ func (m *model) end(f *modelFlight, how string) {
 	switch how {
 	case "success":
 		h.Calls = 1
-		m.patience = max(m.patience, 2*f.replacedAfter)
 	case "error":
 		h.Calls, h.Errors, h.ErrorsInARow = 1, 1, 1
 	case "cancel":
 		h.Abandoned = h.Slow
+		m.left++
 	default:
 		return
 	}
 	switch {
 	case h == breaker.Health{}:
+	case f.probe && h.Errors+h.Slow > 0 && m.replaced(f):
 	case f.probe && h.Errors+h.Slow > 0:
 		m.failed++
 		h.Calls += m.passed
@@ -187,9 +209,14 @@ func (m *model) end(f *modelFlight, how string) {
 func (m *model) count(one breaker.Health) {
 	_, slot := m.window()
 	m.results = append(m.results, result{slot, one})
-	if one.Calls > 0 {
-		m.inARow = (m.inARow + 1) * one.Errors
+	if one.Errors > 0 {
+		if m.inARow++; m.inARow == 1 {
+			m.runFrom = time.Now()
+		}
+	} else if one.Calls > 0 {
+		m.inARow, m.left = 0, 0
 	}
+	longRun := m.inARow > 0 && m.inARow >= m.VolumeThreshold && time.Since(m.runFrom) >= time.Second
 	h := m.health()
 	all := h.Calls + h.Abandoned
 	enough := func(n int) bool { return n > 0 && (n >= m.VolumeThreshold || m.LastCalls > 0 && all >= m.LastCalls) }
@@ -197,7 +224,8 @@ func (m *model) count(one breaker.Health) {
 	case m.Disabled:
 	case enough(h.Calls) && 100*h.Errors/h.Calls >= m.ErrorPercent:
 		m.move(breaker.Open, breaker.TooManyErrors, h)
-	case m.ConsecutiveFailures > 0 && m.inARow >= m.ConsecutiveFailures:
+	case m.ConsecutiveFailures > 0 && m.inARow >= m.ConsecutiveFailures,
+		m.ConsecutiveFailures == 0 && m.OpenOnRun && m.ErrorPercent <= 100 && longRun:
 		m.move(breaker.Open, breaker.TooManyInARow, h)
 	case m.SlowCall > 0 && enough(all) && 100*h.Slow/all >= m.SlowPercent:
 		m.move(breaker.Open, breaker.TooManySlowCalls, h)
@@ -211,9 +239,9 @@ func drawSettings(t *rapid.T) breaker.Settings {
 	return breaker.Settings{
 		VolumeThreshold: pick("volume", 3, 0, 2, 6), ErrorPercent: pick("percent", 50, 34, 100, 101),
 		Window: seconds("window", 12, 60), Buckets: pick("buckets", 4, 1), LastCalls: pick("last", 0, 0, 2, 5),
-		ConsecutiveFailures: pick("in a row", 0, 2, 3),
-		SlowCall:            seconds("slow", 0, 1, 3), SlowPercent: pick("slow percent", 50, 20, 100),
-		SleepWindow: seconds("sleep", 2, 0, 1), MaxSleepWindow: seconds("max sleep", 0, 1, 7), Probes: pick("probes", 1, 2, 3),
+		ConsecutiveFailures: pick("in a row", 0, 0, 2, 3), OpenOnRun: pick("run", 1, 1, 0) == 1, ProbeEarly: pick("early", 1, 1, 0) == 1,
+		SlowCall: seconds("slow", 0, 1, 3), SlowPercent: pick("slow percent", 50, 20, 100),
+		SleepWindow: seconds("sleep", 2, 5, 0, 1), MaxSleepWindow: seconds("max sleep", 0, 0, 1, 7), Probes: pick("probes", 1, 2, 3),
 		ForceOpen: forcing&1 != 0, ForceClosed: forcing&2 != 0, Disabled: forcing&4 != 0,
 	}
 }
@@ -239,6 +267,9 @@ func (p pair) start() (admitted bool) {
 func (p pair) end(i int) {
 	f := p.m.flights[i]
 	how := rapid.SampledFrom([]string{"error", "success", "success", "error", "cancel", "bad"}).Draw(p.t, "how")
+	if how == "cancel" && !p.m.mayCancel(f) {
+		how = "bad"
+	}
 	p.m.end(f, how)
 	p.m.flights = slices.Delete(p.m.flights, i, i+1)
 	if how == "cancel" {
@@ -246,6 +277,14 @@ func (p pair) end(i int) {
 	} else {
 		f.end(map[string]error{"error": errDown, "bad": errBad}[how])
 	}
+}
+
+// sleep passes time, but first ends the flights that would then be taken for hung.
+func (p pair) sleep(d time.Duration) {
+	for len(p.m.flights) > 0 && time.Since(p.m.flights[0].start)+d > 10*time.Second {
+		p.end(0)
+	}
+	time.Sleep(d)
 }
 
 func (p pair) step() {
@@ -257,12 +296,18 @@ func (p pair) step() {
 		s := drawSettings(p.t)
 		p.m.configure(s)
 		require.NoError(p.t, p.b.Configure(s))
+	case n == 20: // a crowd, up to the first that is admitted
+		for range 30 {
+			if p.start() {
+				break
+			}
+		}
 	case n%4 == 0:
 		if p.start() {
 			p.end(len(p.m.flights) - 1)
 		}
 	case n%4 == 1:
-		time.Sleep(time.Duration(rapid.IntRange(1, 8).Draw(p.t, "half seconds")) * time.Second / 2)
+		p.sleep(time.Duration(rapid.IntRange(1, 8).Draw(p.t, "half seconds")) * time.Second / 2)
 	case n%4 == 2 || len(p.m.flights) == 0:
 		p.start()
 	default:
@@ -292,5 +337,5 @@ func TestTheBreakerAgreesWithASimpleModel(t *testing.T) {
 			}
 		})
 	})
-	require.Len(t, slices.Collect(maps.Keys(reasons)), 8, "the sequences reach every reason")
+	require.Len(t, slices.Collect(maps.Keys(reasons)), 8, "the sequences reach every reason but LateAnswer")
 }

@@ -14,12 +14,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rxhystrix/hystrix/breaker"
+	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/observable"
 	"github.com/rxhystrix/hystrix/observable/observabletest"
 	"github.com/rxhystrix/hystrix/scheduler"
 )
 
-func TestB2AProbesSuccessClosesItAndClearsHealth(t *testing.T) {
+func TestH5AProbesSuccessClosesItAndClearsHealth(t *testing.T) {
 	inBubble(t, nil, func(t *testing.T, c circuit) {
 		c.trip()
 		assert.Equal(t, sleepWindow, c.refuses())
@@ -36,7 +37,7 @@ func TestB2AProbesSuccessClosesItAndClearsHealth(t *testing.T) {
 	})
 }
 
-func TestB2AProbesErrorReopensItForAWholeWindow(t *testing.T) {
+func TestH5AProbesErrorReopensItForAWholeWindow(t *testing.T) {
 	inBubble(t, nil, func(t *testing.T, c circuit) {
 		c.tripAndSleep()
 		for range 3 {
@@ -48,7 +49,7 @@ func TestB2AProbesErrorReopensItForAWholeWindow(t *testing.T) {
 	})
 }
 
-func TestB2OnlyAProbeDecides(t *testing.T) {
+func TestH5OnlyAProbeDecides(t *testing.T) {
 	for name, result := range map[string]error{"success": nil, "error": errDown} {
 		t.Run(name, func(t *testing.T) {
 			inBubble(t, nil, func(t *testing.T, c circuit) {
@@ -69,7 +70,7 @@ func TestB2OnlyAProbeDecides(t *testing.T) {
 	}
 }
 
-func TestB2ACrowdYieldsJustTheProbes(t *testing.T) {
+func TestH5ACrowdYieldsJustTheProbes(t *testing.T) {
 	for _, probes := range []int{1, 3} {
 		inBubble(t, func(s *breaker.Settings) { s.Probes = probes }, func(t *testing.T, c circuit) {
 			c.tripAndSleep()
@@ -89,14 +90,13 @@ func TestB2ACrowdYieldsJustTheProbes(t *testing.T) {
 	}
 }
 
-func TestB3AProbeWithNoVerdictFreesItsTurnAtOnce(t *testing.T) {
+func TestH5AProbeWithNoVerdictFreesItsTurnAtOnce(t *testing.T) {
 	for name, probe := range map[string]func(circuit){
 		"cancelled":   func(c circuit) { c.hold().cancel() },
 		"bad request": func(c circuit) { c.calls(1, errBad) },
-		"subscriber's panic": func(c circuit) {
-			assert.Panics(c.t, func() {
-				_ = breaker.Protect(observable.Just(1), c.Breaker).Run(c.t.Context(), func(int) bool { panic("mine") })
-			})
+		"rejected": func(c circuit) {
+			_, err := breaker.Protect(scheduler.Limit(observable.Just(1), scheduler.NewSemaphore(0)), c.Breaker).Single(c.t.Context())
+			require.ErrorIs(c.t, err, command.ErrRejected)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -111,7 +111,70 @@ func TestB3AProbeWithNoVerdictFreesItsTurnAtOnce(t *testing.T) {
 	}
 }
 
-func TestB3ReadingTheStateTakesNoTurn(t *testing.T) {
+func TestH5AProbesValueClosesItThoughItsSubscriberPanics(t *testing.T) {
+	inBubble(t, nil, func(t *testing.T, c circuit) {
+		c.tripAndSleep()
+		assert.Panics(t, func() {
+			_ = breaker.Protect(observable.Just(1), c.Breaker).Run(t.Context(), func(int) bool { panic("mine") })
+		})
+		c.is(breaker.Closed)
+	})
+}
+
+func TestH5AProbeGoesEarlyAfterFiftyRefusalsAndAQuarterOfASecond(t *testing.T) {
+	inBubble(t, nil, func(_ *testing.T, c circuit) {
+		c.trip()
+		c.refusesMany(1000)
+		time.Sleep(earlySleep - 1)
+		c.refuses()
+		time.Sleep(time.Nanosecond)
+		c.calls(1, errDown)
+
+		// Both start anew after a failed probe.
+		time.Sleep(sleepWindow - 1)
+		c.refusesMany(50)
+		c.calls(1, errDown)
+		c.refusesMany(51)
+
+		time.Sleep(earlySleep)
+		c.calls(1, nil)
+		c.is(breaker.Closed)
+	})
+}
+
+func TestH5NoProbeGoesEarlyIfTheSleepWasChosen(t *testing.T) {
+	for name, edit := range map[string]func(*breaker.Settings){
+		"ProbeEarly":     func(s *breaker.Settings) { s.ProbeEarly = false },
+		"SleepWindow":    func(s *breaker.Settings) { s.SleepWindow = 4 * time.Second },
+		"MaxSleepWindow": func(s *breaker.Settings) { s.MaxSleepWindow = time.Minute },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, edit, func(_ *testing.T, c circuit) {
+				c.trip()
+				time.Sleep(c.Settings().SleepWindow - 1)
+				c.refusesMany(100)
+				time.Sleep(time.Nanosecond)
+				c.calls(1, nil)
+			})
+		})
+	}
+}
+
+func TestH5ALateAnswerClosesACircuitThatOpenedForWantOfOne(t *testing.T) {
+	inBubble(t, nil, func(t *testing.T, c circuit) {
+		patient := c.hold()
+		time.Sleep(time.Minute)
+		c.leaveAfter(time.Second, 20)
+		c.is(breaker.Open)
+		changes := observabletest.Record(t.Context(), c.Changes())
+		patient.end(nil)
+		assert.Equal(t, []breaker.Change{
+			{From: breaker.Open, To: breaker.Closed, At: time.Now(), Reason: breaker.LateAnswer, Health: breaker.Health{Calls: 1}},
+		}, changes.Values())
+	})
+}
+
+func TestH5ReadingTheStateTakesNoTurn(t *testing.T) {
 	inBubble(t, nil, func(_ *testing.T, c circuit) {
 		c.tripAndSleep()
 		for range 100 {
@@ -123,11 +186,10 @@ func TestB3ReadingTheStateTakesNoTurn(t *testing.T) {
 	})
 }
 
-func TestB3AProbeThatGoesWrongReopensItAndALaterOneClosesIt(t *testing.T) {
+func TestH5AProbeThatGoesWrongReopensItAndALaterOneClosesIt(t *testing.T) {
 	for name, src := range map[string]observable.Observable[int]{
-		"rejected": scheduler.Limit(observable.Just(1), scheduler.NewSemaphore(0)),
-		"panic":    observable.FromFunc(func(context.Context) (int, error) { panic("broken") }),
-		"Goexit":   observable.FromFunc(func(context.Context) (int, error) { runtime.Goexit(); return 0, nil }),
+		"panic":  observable.FromFunc(func(context.Context) (int, error) { panic("broken") }),
+		"Goexit": observable.FromFunc(func(context.Context) (int, error) { runtime.Goexit(); return 0, nil }),
 	} {
 		t.Run(name, func(t *testing.T) {
 			inBubble(t, nil, func(t *testing.T, c circuit) {
@@ -143,9 +205,9 @@ func TestB3AProbeThatGoesWrongReopensItAndALaterOneClosesIt(t *testing.T) {
 	}
 }
 
-func TestB3AProbeThatHangsIsReplacedAndThenDecidesNothing(t *testing.T) {
-	for name, late := range map[string]error{"success": nil, "error": errDown} {
-		t.Run(name, func(t *testing.T) {
+func TestH5AProbeThatHangsIsReplacedAndThenOnlyItsSuccessCounts(t *testing.T) {
+	for want, late := range map[breaker.State]error{breaker.Closed: nil, breaker.HalfOpen: errDown} {
+		t.Run(want.String(), func(t *testing.T) {
 			inBubble(t, nil, func(_ *testing.T, c circuit) {
 				c.tripAndSleep()
 				hung := c.hold()
@@ -154,8 +216,9 @@ func TestB3AProbeThatHangsIsReplacedAndThenDecidesNothing(t *testing.T) {
 				time.Sleep(time.Nanosecond)
 				second := c.hold()
 				hung.end(late)
-				c.is(breaker.HalfOpen)
-				c.refuses()
+				if c.is(want); want == breaker.HalfOpen {
+					c.refuses()
+				}
 				second.end(nil)
 				c.is(breaker.Closed)
 			})
@@ -163,7 +226,7 @@ func TestB3AProbeThatHangsIsReplacedAndThenDecidesNothing(t *testing.T) {
 	}
 }
 
-func TestB3ADependencyThatHangsIsProbedEveryWindow(t *testing.T) {
+func TestH5ADependencyThatHangsIsProbedEveryWindow(t *testing.T) {
 	inBubble(t, nil, func(t *testing.T, c circuit) {
 		c.tripAndSleep()
 		for range 10 {
@@ -174,7 +237,7 @@ func TestB3ADependencyThatHangsIsProbedEveryWindow(t *testing.T) {
 	})
 }
 
-func TestB3ADependencySlowerThanTheSleepWindowStillClosesIt(t *testing.T) {
+func TestH5ADependencySlowerThanTheSleepWindowStillClosesIt(t *testing.T) {
 	for _, sleep := range []time.Duration{0, sleepWindow} {
 		inBubble(t, func(s *breaker.Settings) { s.SleepWindow = sleep }, func(_ *testing.T, c circuit) {
 			c.tripAndSleep()
@@ -189,19 +252,21 @@ func TestB3ADependencySlowerThanTheSleepWindowStillClosesIt(t *testing.T) {
 	}
 }
 
-func TestB3AStreamThatIsStillDeliveringClosesIt(t *testing.T) {
-	inBubble(t, nil, func(t *testing.T, c circuit) {
-		c.tripAndSleep()
-		observabletest.Record(t.Context(), breaker.Protect(observable.Interval(time.Second), c.Breaker))
-		time.Sleep(sleepWindow - 1)
-		c.is(breaker.HalfOpen)
-		time.Sleep(time.Nanosecond)
-		synctest.Wait()
-		c.is(breaker.Closed)
-	})
+func TestH5AStreamThatIsStillDeliveringClosesIt(t *testing.T) {
+	for early, trial := range map[bool]time.Duration{true: earlySleep, false: sleepWindow} {
+		inBubble(t, func(s *breaker.Settings) { s.ProbeEarly = early }, func(t *testing.T, c circuit) {
+			c.tripAndSleep()
+			observabletest.Record(t.Context(), breaker.Protect(observable.Interval(100*time.Millisecond), c.Breaker))
+			time.Sleep(trial - 1)
+			c.is(breaker.HalfOpen)
+			time.Sleep(time.Nanosecond)
+			synctest.Wait()
+			c.is(breaker.Closed)
+		})
+	}
 }
 
-func TestB3AStreamThatStartsLateClosesItForTheNextCall(t *testing.T) {
+func TestH5AStreamThatStartsLateClosesItForTheNextCall(t *testing.T) {
 	inBubble(t, nil, func(t *testing.T, c circuit) {
 		c.tripAndSleep()
 		observabletest.Record(t.Context(), breaker.Protect(observable.Interval(time.Minute), c.Breaker))
@@ -211,7 +276,7 @@ func TestB3AStreamThatStartsLateClosesItForTheNextCall(t *testing.T) {
 	})
 }
 
-func TestB3AProbeConsumedByAnOperatorThatHasEnoughClosesIt(t *testing.T) {
+func TestH5AProbeConsumedByAnOperatorThatHasEnoughClosesIt(t *testing.T) {
 	type ints = observable.Observable[int]
 	for name, consume := range map[string]func(ints) ints{
 		"Take": func(o ints) ints { return o.Take(1) },
@@ -252,6 +317,18 @@ func TestASlowProbeReopensIt(t *testing.T) {
 		c.tripAndSleep()
 		require.NoError(t, c.take(time.Second, nil))
 		c.is(breaker.Open)
+	})
+}
+
+func TestAProbeThatIsCancelledAfterItBecameSlowReopensIt(t *testing.T) {
+	inBubble(t, func(s *breaker.Settings) { s.SlowCall = 100 * time.Millisecond }, func(t *testing.T, c circuit) {
+		c.tripAndSleep()
+		changes := observabletest.Record(t.Context(), c.Changes().Skip(1))
+		c.leaveAfter(100*time.Millisecond, 1)
+		assert.Equal(t, []breaker.Change{{
+			From: breaker.HalfOpen, To: breaker.Open, At: time.Now(),
+			Reason: breaker.ProbeFailed, Health: breaker.Health{Slow: 1, Abandoned: 1}, FailedProbes: 1,
+		}}, changes.Values())
 	})
 }
 

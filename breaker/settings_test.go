@@ -15,7 +15,7 @@ func TestForcedOpenAdmitsNoProbe(t *testing.T) {
 	inBubble(t, func(s *breaker.Settings) { s.ForceOpen, s.ForceClosed = true, true }, func(t *testing.T, c circuit) {
 		for range 10 {
 			time.Sleep(sleepWindow)
-			require.Equal(t, &breaker.OpenError{}, c.take(0, nil))
+			require.Equal(t, &breaker.OpenError{Reason: breaker.Forced}, c.take(0, nil))
 		}
 		c.Reset()
 		require.EqualError(t, c.take(0, nil), "short-circuited: the circuit is forced open")

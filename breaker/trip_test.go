@@ -17,7 +17,7 @@ import (
 	"github.com/rxhystrix/hystrix/scheduler"
 )
 
-func TestB1OpensAtTheVolumeAndThePercentage(t *testing.T) {
+func TestH4OpensAtTheVolumeAndThePercentage(t *testing.T) {
 	for _, tc := range []struct {
 		percent, successes, errors int
 		want                       breaker.State
@@ -42,7 +42,7 @@ func TestB1OpensAtTheVolumeAndThePercentage(t *testing.T) {
 	}
 }
 
-func TestB1JudgesAfterASuccessToo(t *testing.T) {
+func TestH4JudgesAfterASuccessToo(t *testing.T) {
 	inBubble(t, nil, func(_ *testing.T, c circuit) {
 		c.calls(19, errDown)
 		c.calls(1, nil)
@@ -50,23 +50,91 @@ func TestB1JudgesAfterASuccessToo(t *testing.T) {
 	})
 }
 
-func TestB1FailuresTimeoutsAndRejectionsAreErrors(t *testing.T) {
+func TestH4FailuresAndTimeoutsAreErrors(t *testing.T) {
 	inBubble(t, nil, func(t *testing.T, c circuit) {
 		for _, src := range []observable.Observable[int]{
 			observable.Throw[int](errDown),
 			observable.Never[int]().Timeout(time.Second),
-			scheduler.Limit(observable.Just(1), scheduler.NewSemaphore(0)),
 			observable.Create(func(context.Context, func(int) bool) error { panic("broken") }),
 			observable.Concat(observable.Just(1, 2), observable.Throw[int](errDown)),
 		} {
 			_, err := breaker.Protect(src, c.Breaker).ToSlice(t.Context())
 			require.Error(t, err)
 		}
-		assert.Equal(t, breaker.Health{Calls: 5, Errors: 5, ErrorsInARow: 5}, c.Health())
+		assert.Equal(t, breaker.Health{Calls: 4, Errors: 4, ErrorsInARow: 4}, c.Health())
 	})
 }
 
-func TestBadRequestsAndCancelledCallsCountNeitherWay(t *testing.T) {
+func TestH4ARunOfErrorsOpensAQuietCircuit(t *testing.T) {
+	for _, volume := range []int{20, 5} {
+		inBubble(t, func(s *breaker.Settings) { s.VolumeThreshold = volume }, func(_ *testing.T, c circuit) {
+			c.failEvery(time.Minute, volume-1)
+			c.calls(1, nil) // ends the run
+			c.failEvery(time.Minute, volume-1)
+			c.calls(1, errBad) // doesn't
+			c.is(breaker.Closed)
+			c.failEvery(time.Minute, 1)
+			c.is(breaker.Open)
+		})
+	}
+}
+
+func TestH4ABlipOpensNothing(t *testing.T) {
+	inBubble(t, nil, func(_ *testing.T, c circuit) {
+		c.calls(1000, nil)
+		for range 3 {
+			c.calls(100, errDown)
+			c.failEvery(time.Second-1, 1)
+			c.calls(1, nil)
+		}
+		c.calls(100, errDown)
+		c.is(breaker.Closed)
+		c.failEvery(time.Second, 1)
+		c.is(breaker.Open)
+	})
+}
+
+func TestH4TheRunOfErrorsCanBeTurnedOff(t *testing.T) {
+	for name, edit := range map[string]func(*breaker.Settings){
+		"OpenOnRun":           func(s *breaker.Settings) { s.OpenOnRun = false },
+		"ConsecutiveFailures": func(s *breaker.Settings) { s.ConsecutiveFailures = 101 },
+		"ErrorPercent":        func(s *breaker.Settings) { s.ErrorPercent = 101 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, edit, func(t *testing.T, c circuit) {
+				c.failEvery(time.Minute, 100)
+				c.is(breaker.Closed)
+				assert.Equal(t, breaker.Health{Calls: 1, Errors: 1, ErrorsInARow: 100}, c.Health())
+			})
+		})
+	}
+}
+
+func TestH2ABulkheadsRefusalIsNotCounted(t *testing.T) {
+	inBubble(t, nil, func(t *testing.T, c circuit) {
+		full := scheduler.Limit(observable.Just(1), scheduler.NewSemaphore(0))
+		for range 100 {
+			_, err := breaker.Protect(full, c.Breaker).Single(t.Context())
+			require.ErrorIs(t, err, command.ErrRejected)
+			time.Sleep(100 * time.Millisecond)
+		}
+		assert.Zero(t, c.Health())
+	})
+}
+
+func TestH2ABadRequestIsNotCountedHoweverSlow(t *testing.T) {
+	inBubble(t, slowAtASecond, func(t *testing.T, c circuit) {
+		require.Equal(t, errBad, c.take(time.Second, errBad))
+		assert.Zero(t, c.Health())
+
+		c.calls(4, errDown)
+		time.Sleep(sleepWindow)
+		require.Equal(t, errBad, c.take(time.Second, errBad))
+		c.is(breaker.HalfOpen)
+	})
+}
+
+func TestH2BadRequestsAndCallsCancelledAtOnceCountNeitherWay(t *testing.T) {
 	inBubble(t, nil, func(t *testing.T, c circuit) {
 		c.calls(1, errDown)
 		c.calls(100, errBad)
@@ -77,7 +145,7 @@ func TestBadRequestsAndCancelledCallsCountNeitherWay(t *testing.T) {
 	})
 }
 
-func TestARateLimitsRefusalIsNotCounted(t *testing.T) {
+func TestH2ARateLimitsRefusalIsNotCounted(t *testing.T) {
 	inBubble(t, nil, func(t *testing.T, c circuit) {
 		limited := scheduler.RateLimit(observable.Just(1), scheduler.NewRateLimiter(scheduler.Rate{PerSecond: 1}))
 		c.calls(1, nil)
@@ -88,18 +156,15 @@ func TestARateLimitsRefusalIsNotCounted(t *testing.T) {
 			require.ErrorIs(t, err, scheduler.ErrRateLimited)
 		}
 		assert.Equal(t, breaker.Health{Calls: 1}, c.Health())
-
-		c.calls(1, &command.Error{Command: "nested", Cause: err})
-		assert.Equal(t, 1, c.Health().Errors, "a nested command's is a failure")
 	})
 }
 
-func TestASubscribersPanicIsNotCounted(t *testing.T) {
+func TestH1AValueIsAnAnswerThoughItsSubscriberPanics(t *testing.T) {
 	inBubble(t, nil, func(t *testing.T, c circuit) {
 		assert.PanicsWithValue(t, "mine", func() {
 			_ = breaker.Protect(observable.Just(1), c.Breaker).Run(t.Context(), func(int) bool { panic("mine") })
 		})
-		assert.Zero(t, c.Health())
+		assert.Equal(t, breaker.Health{Calls: 1}, c.Health())
 	})
 }
 
@@ -111,13 +176,14 @@ func TestAnOpenCircuitNeverSubscribes(t *testing.T) {
 			return observable.Just(1)
 		}), c.Breaker).Single(t.Context())
 		require.ErrorIs(t, err, breaker.ErrOpen)
-		assert.EqualError(t, err, "short-circuited: the circuit is open, and the next probe is due at 2000-01-01T00:00:05.000Z")
+		assert.EqualError(t, err, "short-circuited: the circuit is open (too many errors: 20 errors in 20 calls, 20 in a row), "+
+			"and the next probe is due by 2000-01-01T00:00:05.000Z")
 		assert.Equal(t, 20, c.Health().Calls, "a refusal is not counted")
 	})
 }
 
 func TestTheWindowForgetsOneBucketAtATime(t *testing.T) {
-	inBubble(t, nil, func(t *testing.T, c circuit) {
+	inBubble(t, func(s *breaker.Settings) { s.OpenOnRun = false }, func(t *testing.T, c circuit) {
 		c.calls(10, errDown)
 		time.Sleep(time.Second)
 		c.calls(9, errDown)
@@ -206,12 +272,13 @@ func TestAStreamIsSlowOnlyByItsFirstValue(t *testing.T) {
 	})
 }
 
-func TestTheNewWaysToTripAreOffByDefault(t *testing.T) {
+func TestSlowCallsAndLastCallsAreOffByDefault(t *testing.T) {
 	inBubble(t, nil, func(t *testing.T, c circuit) {
-		for range 100 {
-			require.Equal(t, errDown, c.take(time.Minute, errDown))
+		for range 10 {
+			c.failEvery(time.Minute, 19)
+			require.NoError(t, c.take(time.Minute, nil))
 		}
-		assert.Equal(t, breaker.Health{Calls: 1, Errors: 1, ErrorsInARow: 100}, c.Health())
+		assert.Equal(t, breaker.Health{Calls: 1}, c.Health())
 	})
 }
 

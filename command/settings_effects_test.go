@@ -144,7 +144,7 @@ func settingEffects() []settingEffect {
 			})},
 		{name: "metrics.rollingStats.timeInMilliseconds", value: "60000", option: with{command.RollingWindow(time.Minute, 10)}, before: false, after: true,
 			probe: refuses(func(r rig) {
-				_ = r.fail(10)
+				_, _ = r.fail(10), r.succeed(1) // so that they are no run of errors
 				time.Sleep(20 * time.Second)
 				_ = r.fail(10)
 			})},

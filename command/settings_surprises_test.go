@@ -30,9 +30,9 @@ func TestALimitIsRaisedAndLoweredInFlight(t *testing.T) {
 			assert.Equal(r, 1, r.admitted(2))
 
 			health := r.reg.Breaker("K").Health()
-			assert.Equal(r, []int{10, 5}, []int{health.Calls, health.Errors})
+			assert.Equal(r, []int{5, 0}, []int{health.Calls, health.Errors}, "the five that ran")
 			assert.EqualValues(r, 10, r.reg.Snapshot().Commands[0].Total.Calls)
-			_ = r.fail(10)
+			_ = r.fail(15)
 			_, err := changes.Get(r.Context())
 			assert.NoError(r, err, "the listener still hears")
 		}, command.Isolation(strategy), command.MaxConcurrent(1))

@@ -58,11 +58,12 @@ func (k *trial) recovers() {
 	k.circuitIs(breaker.Closed)
 }
 
-func TestB1FailuresTimeoutsAndRejectionsOpenACommandsCircuit(t *testing.T) {
+func TestH4OnlyFailuresAndTimeoutsOpenACommandsCircuit(t *testing.T) {
 	eachKind(t, with(command.MaxConcurrent(1), command.VolumeThreshold(6)), func(k *trial) {
 		for range 3 {
 			k.recovers()
 		}
+		k.attempt(fail(errBoom))
 		k.attempt(fail(errBoom))
 		k.attempt(fail(command.BadRequest(errBoom)))
 		k.attemptUnder(k.cancelledAfter(ms), hang)
@@ -75,12 +76,13 @@ func TestB1FailuresTimeoutsAndRejectionsOpenACommandsCircuit(t *testing.T) {
 	})
 }
 
-func TestB2OneProbeDecidesACommandsCircuit(t *testing.T) {
+func TestH5OneProbeDecidesACommandsCircuit(t *testing.T) {
 	eachKind(t, with(command.Timeout(time.Minute)), func(k *trial) {
 		earlier := k.aside(k.Context(), after(6*time.Second, answer("a")))
 		assert.Equal(k, 20, k.openCircuit())
 		assert.Equal(k, defaultSleep, k.nextProbe())
-		assert.ErrorContains(k, k.last().Err, `"K" was short-circuited: the circuit is open, and the next probe is due at 2000-01-01T00:00:05.000Z`)
+		assert.ErrorContains(k, k.last().Err, `"K" was short-circuited: the circuit is open (too many errors: 20 errors in 20 calls, 20 in a row), `+
+			`and the next probe is due by 2000-01-01T00:00:05.000Z`)
 
 		time.Sleep(defaultSleep)
 		probe := k.aside(k.Context(), after(2*time.Second, fail(errBoom)))
@@ -96,10 +98,15 @@ func TestB2OneProbeDecidesACommandsCircuit(t *testing.T) {
 	})
 }
 
-func TestB3ACommandsProbeWithNoVerdictFreesItsTurnAtOnce(t *testing.T) {
+func TestH5ACommandsProbeWithNoVerdictFreesItsTurnAtOnce(t *testing.T) {
 	for name, probe := range map[string]func(*trial){
-		"cancelled":   func(k *trial) { k.attemptUnder(k.cancelledAfter(ms), hang).failed(context.Canceled, 0) },
-		"impatient":   func(k *trial) { k.attemptUnder(k.deadlineAfter(ms), hang).failed(context.DeadlineExceeded, 0) },
+		"cancelled": func(k *trial) { k.attemptUnder(k.cancelledAfter(ms), hang).failed(context.Canceled, 0) },
+		"impatient": func(k *trial) { k.attemptUnder(k.deadlineAfter(ms), hang).failed(context.DeadlineExceeded, 0) },
+		"rejected": func(k *trial) {
+			k.update(command.MaxConcurrent(1))
+			k.attempt(answer("a")).failed(command.ErrRejected)
+			k.update(command.MaxConcurrent(10))
+		},
 		"bad request": func(k *trial) { k.attempt(fail(command.BadRequest(errBoom))).failed(errBoom, 0) },
 		"rate limited": func(k *trial) {
 			k.update(command.RateLimit(1, 1))
@@ -109,7 +116,9 @@ func TestB3ACommandsProbeWithNoVerdictFreesItsTurnAtOnce(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachKind(t, nil, func(k *trial) {
+			eachKind(t, with(command.Timeout(time.Minute)), func(k *trial) {
+				k.attempt(after(20*ms, answer("a"))) // what it normally takes
+				k.aside(k.Context(), after(6*time.Second, answer("a")))
 				k.awaitProbe()
 				probe(k)
 				k.circuitIs(breaker.HalfOpen)
@@ -119,19 +128,35 @@ func TestB3ACommandsProbeWithNoVerdictFreesItsTurnAtOnce(t *testing.T) {
 	}
 }
 
-func TestB3AProbeThatIsRejectedOrTimesOutOrPanicsReopensTheCircuit(t *testing.T) {
+// With no answer to go by, it may be the dependency or the caller's hurry.
+func TestH5AnUnansweredProbeKeepsOutOnlyCallersWhoAllowNoMore(t *testing.T) {
+	eachKind(t, nil, func(k *trial) {
+		k.awaitProbe()
+		k.attemptUnder(k.deadlineAfter(ms), hang).failed(context.DeadlineExceeded, 0)
+		k.attemptUnder(k.deadlineAfter(ms), hang).failed(breaker.ErrOpen)
+		k.recovers()
+	})
+}
+
+func TestH5ACallerWhoAllowsMoreTimeIsAdmittedBesideAProbe(t *testing.T) {
+	eachKind(t, nil, func(k *trial) {
+		k.awaitProbe()
+		k.aside(k.deadlineAfter(300*ms), hang)
+		k.attemptUnder(k.deadlineAfter(390*ms), answer("a")).failed(breaker.ErrOpen)
+		k.attemptUnder(k.deadlineAfter(410*ms), answer("a")).gave("a", 0)
+		k.circuitIs(breaker.Closed)
+	})
+}
+
+func TestH5AProbeThatTimesOutOrPanicsReopensTheCircuit(t *testing.T) {
 	captureLog(t)
 	eachKind(t, with(command.Timeout(time.Minute)), func(k *trial) {
-		holder := k.aside(k.Context(), after(6*time.Second, answer("a")))
-		k.awaitProbe()
-		for range 100 {
-			k.circuitIs(breaker.Open)
-		}
-		k.update(command.MaxConcurrent(1))
-		k.attempt(answer("a")).failed(command.ErrRejected)
-		require.NoError(k, holder())
+		k.openCircuit()
 		for _, s := range []script{hang, func(context.Context) (string, error) { panic("broken") }} {
 			time.Sleep(k.nextProbe())
+			for range 100 {
+				k.circuitIs(breaker.Open)
+			}
 			assert.Equal(k, []int{0}, k.attempt(s).started())
 			k.circuitIs(breaker.Open)
 		}
@@ -140,7 +165,7 @@ func TestB3AProbeThatIsRejectedOrTimesOutOrPanicsReopensTheCircuit(t *testing.T)
 	})
 }
 
-func TestB3WithNoTimeoutAProbeThatBlocksIsReplaced(t *testing.T) {
+func TestH5WithNoTimeoutAProbeThatBlocksIsReplaced(t *testing.T) {
 	eachKind(t, with(command.Timeout(command.Forever)), func(k *trial) {
 		k.awaitProbe()
 		first := k.aside(k.Context(), deafFor(time.Hour, fail(errBoom)))
@@ -153,31 +178,94 @@ func TestB3WithNoTimeoutAProbeThatBlocksIsReplaced(t *testing.T) {
 	})
 }
 
-func TestB3AProbeIsGivenItsWholeTimeout(t *testing.T) {
+func TestH5AProbeKeepsItsTurnForItsTimeoutUpToFiveSeconds(t *testing.T) {
+	for timeout, turn := range map[time.Duration]time.Duration{500 * ms: time.Second, 3 * time.Second: 3 * time.Second, time.Minute: 5 * time.Second} {
+		eachKind(t, with(command.Timeout(timeout), command.SleepWindow(time.Second)), func(k *trial) {
+			k.awaitProbe()
+			k.aside(k.Context(), hang)
+			assert.Equal(k, turn, k.nextProbe())
+		})
+	}
+}
+
+func TestH5AProbeIsGivenItsWholeTimeout(t *testing.T) {
 	eachKind(t, with(command.Timeout(time.Minute)), func(k *trial) {
 		k.awaitProbe()
 		probe := k.aside(k.Context(), after(59*time.Second, answer("a")))
 		time.Sleep(58 * time.Second)
-		assert.Equal(k, 2*time.Second, k.nextProbe())
+		k.aside(k.Context(), hang) // takes its turn
+		k.nextProbe()
 		require.NoError(k, probe())
 		k.circuitIs(breaker.Closed)
 	})
 }
 
-func TestB3AStreamThatIsStillDeliveringClosesItsCircuit(t *testing.T) {
-	eachIsolation(t, func(r *rig) {
-		c := r.defineStream("K", command.Timeout(8*time.Second))
-		r.awaitProbe()
-		endless := observable.Map(observable.Interval(3*time.Second), func(int) string { return "a" })
-		defer observabletest.Record(r.Context(), c.ToObservable(endless)).Unsubscribe()
-		time.Sleep(8*time.Second - 1)
-		r.circuitIs(breaker.HalfOpen)
-		time.Sleep(2 * time.Nanosecond)
-		r.circuitIs(breaker.Closed)
+func TestH5AStreamThatIsStillDeliveringClosesItsCircuit(t *testing.T) {
+	for trial, options := range map[time.Duration][]command.Option{250 * ms: nil, defaultSleep: with(command.Classic())} {
+		eachIsolation(t, func(r *rig) {
+			c := r.defineStream("K", append(options, command.Timeout(8*time.Second))...)
+			r.awaitProbe()
+			endless := observable.Map(observable.Interval(3*time.Second), func(int) string { return "a" }).StartWith("a")
+			defer observabletest.Record(r.Context(), c.ToObservable(endless)).Unsubscribe()
+			time.Sleep(trial - 1)
+			r.circuitIs(breaker.HalfOpen)
+			time.Sleep(2 * time.Nanosecond)
+			r.circuitIs(breaker.Closed)
+		})
+	}
+}
+
+func TestH5ACommandThatCallsItselfClosesItsCircuit(t *testing.T) {
+	eachWay(t, func(r *rig) {
+		c, other := r.define("K"), r.define("Other")
+		var folder func(parents int) script
+		folder = func(parents int) script {
+			if parents == 0 {
+				return after(20*ms, answer("root"))
+			}
+			return func(ctx context.Context) (string, error) { return r.call(ctx, c, folder(parents-1)) }
+		}
+		throughOther := func(ctx context.Context) (string, error) { return r.call(ctx, other, folder(2)) }
+		for _, s := range []script{folder(1), folder(3), throughOther} {
+			r.awaitProbe()
+			probe := r.start(r.Context(), c, s)
+			_, err := r.call(r.Context(), c, answer("a"))
+			require.ErrorIs(r, err, breaker.ErrOpen, "it is no part of the probe")
+			v, err := probe()
+			require.NoError(r, err)
+			assert.Equal(r, "root", v)
+			r.circuitIs(breaker.Closed)
+		}
 	})
 }
 
-func TestB3AProbeConsumedByTakeOrZipIsOneSuccess(t *testing.T) {
+func TestH5AProbeAndItsNestedCallsFailAsOne(t *testing.T) {
+	eachWay(t, func(r *rig) {
+		c := r.define("K")
+		r.awaitProbe()
+		changes := observabletest.Record(r.Context(), r.reg.Breaker("K").Changes())
+		defer changes.Unsubscribe()
+		_, err := r.call(r.Context(), c, func(ctx context.Context) (string, error) { return r.call(ctx, c, fail(errBoom)) })
+		require.ErrorIs(r, err, errBoom)
+		synctest.Wait()
+		require.Len(r, changes.Values(), 2)
+		assert.Equal(r, breaker.ProbeFailed, changes.Values()[1].Reason)
+		assert.Equal(r, 1, changes.Values()[1].FailedProbes)
+	})
+}
+
+func TestH5AProbesContextAdmitsNothingOnceThatProbeIsOver(t *testing.T) {
+	eachKind(t, nil, func(k *trial) {
+		k.awaitProbe()
+		kept := context.WithoutCancel(k.attempt(fail(errBoom)).contexts[0])
+		k.attemptUnder(kept, answer("a")).failed(breaker.ErrOpen)
+		time.Sleep(defaultSleep)
+		k.aside(k.Context(), hang)
+		k.attemptUnder(kept, answer("a")).failed(breaker.ErrOpen)
+	})
+}
+
+func TestH5AProbeConsumedByTakeOrZipIsOneSuccess(t *testing.T) {
 	eachIsolation(t, func(r *rig) {
 		for _, probe := range []source{
 			r.define("K").ToObservable(answer("a")),

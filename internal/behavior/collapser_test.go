@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rxhystrix/hystrix"
+	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/command/request"
 	"github.com/rxhystrix/hystrix/observable"
@@ -210,13 +211,16 @@ func TestCollapserCancelsASentBatchOnlyWhenEveryoneHasLeft(t *testing.T) {
 	})
 }
 
-// C3: callers' deadlines don't hide a dependency that hangs.
-func TestCollapserCountsAPatientCallersDeadlineAsATimeout(t *testing.T) {
+func TestH3DeadlinesDoNotHideAHungBatchCommand(t *testing.T) {
 	eachBatchWay(t, spellKeysAfter(time.Hour), func(b *batchRig) {
-		assert.ErrorIs(b, b.failure(b.ask(b.deadlineAfter(400*ms), b.collapser(), 1)), context.DeadlineExceeded)
-		synctest.Wait()
-		b.wantEvents("TIMEOUT, COLLAPSED")
-		assert.EqualValues(b, 1, b.metrics("Batch").Health.Errors)
+		c := b.collapser()
+		for key := range 20 {
+			assert.ErrorIs(b, b.failure(b.ask(b.deadlineAfter(400*ms), c, key)), context.DeadlineExceeded)
+			synctest.Wait()
+			b.wantEvents("CANCELLED, COLLAPSED")
+		}
+		assert.Equal(b, 20, b.metrics("Batch").Health.Unanswered)
+		assert.ErrorIs(b, b.failure(b.ask(b.deadlineAfter(400*ms), c, 20)), breaker.ErrOpen)
 	})
 }
 

@@ -322,20 +322,21 @@ func TestO4CallerLeavesWithTheLease(t *testing.T) {
 
 		lease.Release(errBoom)
 		assert.True(r, r.onlyReport().Left)
-		assert.Zero(r, r.reg.Breaker("c").Health())
+		assert.Equal(r, breaker.Health{Calls: 1}, r.reg.Breaker("c").Health(), "its result was an answer")
 		assert.Equal(r, 2, r.slotsLeft("c"))
 	})
 }
 
-func TestO4ADeadlineCountsOnlyAfterALongWait(t *testing.T) {
-	for waited, want := range map[time.Duration]command.Outcome{
-		0: command.OutcomeCancelled, 900 * ms: command.OutcomeCancelled, time.Second: command.OutcomeTimeout,
+func TestH3ALeasesDeadlineCountsOnlyAfterALongWait(t *testing.T) {
+	for waited, want := range map[time.Duration]breaker.Health{
+		0: {Calls: 1}, 900 * ms: {Calls: 1}, time.Second: {Calls: 1, Errors: 1, ErrorsInARow: 1},
 	} {
 		eachIsolation(t, func(r *rig) {
 			ctx := r.deadlineAfter(time.Minute)
 			run, lease := r.holdOne(ctx, r.define("c", command.IdleTimeout(4*time.Second)))
 			deadline, _ := run.Deadline()
 			assert.Equal(r, time.Minute, time.Until(deadline))
+			lease.Progress()
 			if waited > 0 {
 				time.Sleep(time.Minute - waited)
 				lease.BeginWait()
@@ -343,7 +344,8 @@ func TestO4ADeadlineCountsOnlyAfterALongWait(t *testing.T) {
 			<-run.Done()
 			lease.EndWait()
 			lease.Release(run.Err())
-			assert.Equal(r, want, r.onlyReport().Outcome(), "after a wait of %v", waited)
+			assert.Equal(r, command.OutcomeCancelled, r.onlyReport().Outcome())
+			assert.Equal(r, want, r.reg.Breaker("c").Health(), "after a wait of %v", waited)
 			assert.Equal(r, context.DeadlineExceeded, lease.Err())
 		})
 	}
@@ -468,7 +470,7 @@ func TestO4ADroppedLeaseFreesItsSlot(t *testing.T) {
 		collectLeases()
 		assert.Equal(r, command.ErrLeaseDropped, context.Cause(dropped))
 		assert.Equal(r, "EMIT, CANCELLED", r.onlyReport().Events.String())
-		assert.Zero(r, r.reg.Breaker("c").Health())
+		assert.Equal(r, breaker.Health{Calls: 1}, r.reg.Breaker("c").Health(), "its result was an answer")
 		assert.NoError(r, kept.Err())
 		assert.Equal(r, 1, r.slotsLeft("c"))
 
@@ -831,19 +833,32 @@ func TestO4AHeldProbe(t *testing.T) {
 	}
 }
 
-func TestO4AProbeWhoseCallerLeavesGivesUpItsTurn(t *testing.T) {
-	eachIsolation(t, func(r *rig) {
-		c := r.define("c", command.VolumeThreshold(1), command.SleepWindow(5*time.Second))
-		_, _, _ = c.Hold(r.Context(), fail(errBoom))
-		time.Sleep(5*time.Second + ms)
-		_, left := r.holdOne(r.cancelledAfter(ms), c)
-		sleepAndSettle(ms)
-		require.Error(r, left.Err())
-		require.NotEqual(r, breaker.Closed, r.reg.Breaker("c").State())
-		_, lease := r.holdOne(r.Context(), c)
-		lease.Release(nil)
-		assert.Equal(r, breaker.Closed, r.reg.Breaker("c").State())
-	})
+func TestH5AHeldProbeWhoseCallerLeavesGivesUpItsTurnOrIsAnAnswer(t *testing.T) {
+	for name, tc := range map[string]struct {
+		use  func(*command.Lease)
+		want breaker.State
+	}{
+		"waiting":                 {(*command.Lease).BeginWait, breaker.HalfOpen},
+		"expecting an answer":     {(*command.Lease).ExpectAnswer, breaker.HalfOpen},
+		"content with the result": {func(*command.Lease) {}, breaker.Closed},
+		"waiting for more":        {func(l *command.Lease) { l.Progress(); l.BeginWait() }, breaker.Closed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachIsolation(t, func(r *rig) {
+				c := r.define("c", command.VolumeThreshold(1), command.SleepWindow(5*time.Second))
+				_, _, _ = c.Hold(r.Context(), fail(errBoom))
+				time.Sleep(5*time.Second + ms)
+				_, left := r.holdOne(r.cancelledAfter(ms), c)
+				tc.use(left)
+				sleepAndSettle(ms)
+				require.Error(r, left.Err())
+				require.Equal(r, tc.want, r.reg.Breaker("c").State())
+				_, lease := r.holdOne(r.Context(), c)
+				lease.Release(nil)
+				assert.Equal(r, breaker.Closed, r.reg.Breaker("c").State())
+			})
+		})
+	}
 }
 
 func TestO4HooksMetricsAndTheLogSeeTheWholeLease(t *testing.T) {

@@ -51,21 +51,31 @@ func TestInstanceSharesItsServicesBadRequests(t *testing.T) {
 	})
 }
 
-func TestInstanceTimesOutAfterAQuarterOfItsServicesTimeout(t *testing.T) {
+func TestH3AnInstanceTimesOutWithItsServiceButIsBlamedOnlyOnEvidence(t *testing.T) {
 	for name, c := range map[string]struct {
-		begins, deadline time.Duration
-		want             command.Outcome
+		elsewhere, deadline time.Duration // the first is spent on another instance
+		want                command.Outcome
+		errors              int
 	}{
-		"a quarter of the timeout": {750 * ms, time.Hour, command.OutcomeTimeout},
-		"less":                     {751 * ms, time.Hour, command.OutcomeCancelled},
-		"a quarter by a deadline":  {0, 250 * ms, command.OutcomeTimeout},
-		"less by a deadline":       {0, 249 * ms, command.OutcomeCancelled},
+		"the whole timeout":      {0, time.Hour, command.OutcomeTimeout, 1},
+		"far more than it needs": {750 * ms, time.Hour, command.OutcomeTimeout, 1},
+		"less than it needs":     {950 * ms, time.Hour, command.OutcomeTimeout, 0},
+		"a single deadline":      {0, 999 * ms, command.OutcomeCancelled, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachIsolation(t, func(r *rig) {
-				_, err := r.define("service").Execute(r.deadlineAfter(c.deadline), after(c.begins, r.onInstance("a", hang)))
+				service := r.define("service")
+				r.value(service, r.onInstance("a", after(100*ms, answer("v"))))
+				r.reports = nil
+				_, err := service.Execute(r.deadlineAfter(c.deadline), func(ctx context.Context) (string, error) {
+					if c.elsewhere > 0 {
+						_, _ = r.onInstance("b", after(c.elsewhere, fail(errBoom)))(ctx)
+					}
+					return r.onInstance("a", hang)(ctx)
+				})
 				require.Error(r, err)
 				assert.Equal(r, c.want, r.instanceOutcome("a"))
+				assert.Equal(r, c.errors, r.reg.Breaker("a").Health().Errors)
 			})
 		})
 	}

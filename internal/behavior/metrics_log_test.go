@@ -39,6 +39,52 @@ func TestMetricsLogEachChangeOfStateUntilTheContextEnds(t *testing.T) {
 	assert.Contains(t, lines[2], `INFO from=half-open to=closed reason="probe succeeded"`)
 }
 
+// changesLogged returns the lines that LogChanges writes during story, from their levels on.
+func (r *rig) changesLogged(story func()) (lines []string) {
+	logging := r.reg.LogChanges(r.Context(), slog.New(slog.NewTextHandler(logFunc(func(line string) {
+		_, line, _ = strings.Cut(strings.TrimSpace(line), " level=")
+		lines = append(lines, strings.Replace(line, `msg="hystrix: a circuit changed its state" command=K `, "", 1))
+	}), nil)))
+	defer logging.Unsubscribe()
+	story()
+	synctest.Wait()
+	return lines
+}
+
+func TestH5ARunOfFailedProbesIsOneLineInTheLog(t *testing.T) {
+	inPools(t, func(r *rig) {
+		c := r.guarded("K")
+		for range 2 {
+			assert.Equal(r, []string{
+				`WARN from=closed to=open reason="too many errors" calls=20 errors=20`,
+				`INFO from=open to=half-open reason="probe due" calls=20 errors=20`,
+				`WARN from=half-open to=open reason="probe failed" calls=1 errors=1`,
+				`INFO from=half-open to=closed reason="probe succeeded" calls=1 errors=0 failed_probes=100`,
+			}, r.changesLogged(func() {
+				r.awaitProbe()
+				for range 100 {
+					r.value(c, fail(errBoom))
+					time.Sleep(defaultSleep)
+				}
+				r.value(c, answer("a"))
+			}))
+		}
+	})
+}
+
+func TestMetricsLogGivesTheCountsOfARunAndOfSilence(t *testing.T) {
+	inPools(t, func(r *rig) {
+		c := r.guarded("K", command.Timeout(time.Hour))
+		assert.Equal(r, []string{
+			`WARN from=closed to=open reason="too many errors in a row" calls=1 errors=1 in_a_row=20 unanswered=1`,
+		}, r.changesLogged(func() {
+			for range 20 {
+				_, _ = c.Execute(r.deadlineAfter(time.Minute), hang)
+			}
+		}))
+	})
+}
+
 // A logFunc is where a log's lines go.
 type logFunc func(line string)
 

@@ -248,20 +248,15 @@ func TestC3AContextThatHasEndedRunsNothing(t *testing.T) {
 	})
 }
 
-func TestC3ADeadlineCountsFromAQuarterOfTheTimeout(t *testing.T) {
-	eachWay(t, func(r *rig) {
-		c := r.guarded("K", command.Timeout(400*ms))
-		for _, step := range []struct {
-			deadline time.Duration
-			events   string
-			errors   int
-		}{{99 * ms, "CANCELLED", 0}, {100 * ms, "TIMEOUT", 1}, {399 * ms, "TIMEOUT", 2}} {
-			_, err := r.call(r.deadlineAfter(step.deadline), c, hang)
+func TestH3ADeadlineIsACancellationAndAloneProvesNothing(t *testing.T) {
+	for _, deadline := range []time.Duration{ms, 100 * ms, 399 * ms} {
+		eachWay(t, func(r *rig) {
+			_, err := r.call(r.deadlineAfter(deadline), r.guarded("K", command.Timeout(400*ms)), hang)
 			assert.Equal(r, context.DeadlineExceeded, err, "no fallback runs for a caller who has left")
-			r.wantEvents(step.events)
-			assert.Equal(r, step.errors, r.reg.Breaker("K").Health().Errors)
-		}
-	})
+			r.wantEvents("CANCELLED")
+			assert.Zero(r, r.reg.Breaker("K").Health())
+		})
+	}
 }
 
 func TestC4TheErrorHoldsTheKindTheCauseAndTheFallbacksError(t *testing.T) {

@@ -45,13 +45,13 @@ func TestARateLimitsRefusalGoesToTheFallback(t *testing.T) {
 	})
 }
 
-func TestANestedRateLimitsRefusalIsAFailure(t *testing.T) {
+func TestH2ANestedRateLimitsRefusalIsAFailureThatLeavesHealthAlone(t *testing.T) {
 	eachKind(t, nil, func(k *trial) {
 		inner := k.define("inner", command.RateLimit(1, 1))
 		k.value(inner, answer("a"))
 		k.attempt(func(ctx context.Context) (string, error) { return inner.Execute(ctx, answer("a")) }).
 			failed(command.ErrRateLimited, 0).noting("FAILURE")
-		assert.Equal(k, 1, k.health().Errors)
+		assert.Zero(k, k.health())
 	})
 }
 

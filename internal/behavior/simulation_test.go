@@ -122,18 +122,20 @@ func TestSimulationASlowDependencyOpensTheCircuitUntilItRecovers(t *testing.T) {
 		}
 		return about(dice, 20*ms), nil
 	}
-	s := simulate(t, slowSpell, command.SlowCalls(200*ms, 50))
-	var story []string
-	for _, change := range s.changes {
-		assert.Zero(t, change.Health.Errors)
-		if change.To != breaker.HalfOpen {
-			story = append(story, fmt.Sprintf("%.1fs %v: %s", change.At.Sub(s.start).Seconds(), change.To, change.Reason))
+	story := func(options ...command.Option) (lines []string) {
+		s := simulate(t, slowSpell, append(options, command.SlowCalls(200*ms, 50))...)
+		for _, change := range s.changes {
+			assert.Zero(t, change.Health.Errors)
+			if change.From == breaker.Closed || change.To == breaker.Closed {
+				lines = append(lines, fmt.Sprintf("%.1fs %v: %s", change.At.Sub(s.start).Seconds(), change.To, change.Reason))
+			}
 		}
+		return append(lines, fmt.Sprintf("%d failed probes, %d short circuits", s.changes[len(s.changes)-1].FailedProbes, s.failures))
 	}
 	assert.Equal(t, []string{
-		"35.0s open: too many slow calls",
-		"40.6s open: probe failed", "46.0s open: probe failed", "51.4s open: probe failed", "56.9s open: probe failed",
-		"61.9s closed: probe succeeded",
-	}, story)
-	assert.Equal(t, 2684, s.failures, "calls that were short-circuited")
+		"35.0s open: too many slow calls", "60.1s closed: probe succeeded", "24 failed probes, 2481 short circuits",
+	}, story())
+	assert.Equal(t, []string{
+		"35.0s open: too many slow calls", "61.9s closed: probe succeeded", "4 failed probes, 2684 short circuits",
+	}, story(command.Classic()))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rxhystrix/hystrix"
+	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/observable"
 )
@@ -74,7 +75,7 @@ func TestC5ASubscribersPanicIsNoFailureOfTheDependency(t *testing.T) {
 			_ = c.ToObservable(observable.Just("a", "b")).Run(r.Context(), func(string) bool { panic("mine") })
 		})
 		r.wantEvents("EMIT, CANCELLED")
-		assert.Zero(r, r.reg.Breaker("K").Health())
+		assert.Equal(r, breaker.Health{Calls: 1}, r.reg.Breaker("K").Health())
 
 		got, err := r.collect(r.Context(), c, observable.Just("a"))
 		require.NoError(r, err)
@@ -185,7 +186,7 @@ func TestC6UnsubscribingIsACancellation(t *testing.T) {
 		assert.Equal(r, []string{"a"}, got)
 		assert.Equal(r, context.Canceled, err)
 		r.wantEvents("EMIT, CANCELLED")
-		assert.Zero(r, r.reg.Breaker("K").Health())
+		assert.Equal(r, breaker.Health{Calls: 3}, r.reg.Breaker("K").Health(), "each had delivered")
 	})
 }
 

@@ -36,13 +36,15 @@ func TestTheEndOfTosContextFreesTheSlotOfACommandThatNobodyReads(t *testing.T) {
 	})
 }
 
-func TestC3_AnObserversDeadlineDoesNotHideAHungDependency(t *testing.T) {
+func TestH3_AnObserversDeadlineDoesNotHideAHungDependency(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reg, numbers := streamCommand(observable.Never[int]())
-		observer, cancel := context.WithTimeout(t.Context(), time.Second/2)
-		defer cancel()
-		collect(rxgobridge.To(t.Context(), Defer, numbers).Observe(WithContext(observer)))
-		assert.Equal(t, 1, reg.Breaker("Numbers").Health().Errors)
+		for range 20 {
+			observer, cancel := context.WithTimeout(t.Context(), time.Second/4)
+			collect(rxgobridge.To(t.Context(), Defer, numbers).Observe(WithContext(observer)))
+			cancel()
+		}
+		assert.Equal(t, 20, reg.Breaker("Numbers").Health().Unanswered)
 	})
 }
 
