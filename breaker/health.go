@@ -31,6 +31,15 @@ func (r result) breaks() streamBreak {
 	return streamBreak{r.end.Sub(r.start) - r.Took, r.TimedOut || r.Finding == call.Stalled}
 }
 
+// answeredAt returns when a call that was answered last showed that the dependency works.
+// A stream that is left may have had its answer long ago.
+func (r result) answeredAt() clock.Instant {
+	if r.Left {
+		return min(r.start.Add(r.Took), r.end)
+	}
+	return r.end
+}
+
 func (b *Breaker) record(c *call.Call, g *gate, p *probe) {
 	if c.Leased() {
 		c.AfterLease(func(error) { b.record(c, g, p) })
@@ -52,10 +61,15 @@ func (b *Breaker) record(c *call.Call, g *gate, p *probe) {
 	case g.generation == b.generation && b.state == Closed:
 		b.countLocked(r)
 	}
-	// A circuit that opened for want of answers has no more reason to stay so.
-	if r.Finding == call.Answered && !r.slow && b.state != Closed && b.outage.silent && p == nil {
+	if p == nil && b.endsSilenceLocked(r) {
 		b.closeLocked(r, LateAnswer, Health{Calls: 1})
 	}
+}
+
+// endsSilenceLocked reports whether r is an answer to a circuit that opened for want of one.
+func (b *Breaker) endsSilenceLocked(r result) bool {
+	return b.state != Closed && b.outage.silent && !b.settings.Disabled &&
+		r.Finding == call.Answered && !r.slow && r.answeredAt() >= b.silence.since
 }
 
 // countClean is record's fast path: a success in a window with nothing against it,
@@ -70,7 +84,7 @@ func (b *Breaker) countClean(generation uint64, c *call.Call) bool {
 		w.buckets[w.newest].calls++
 		w.total.calls++
 		b.errorsInARow = 0
-		b.silence.answered(now.Sub(c.Start()))
+		b.silence.answered(c.Start(), now)
 	}
 	b.mu.Unlock()
 	return clean
@@ -100,7 +114,12 @@ func (b *Breaker) findingLocked(r result) call.Finding {
 func (b *Breaker) countLocked(r result) {
 	s, t := &b.silence, tally{}
 	b.hearStreamsLocked()
-	switch finding := b.findingLocked(r); finding {
+	run := s.run
+	finding := b.findingLocked(r)
+	if (finding == call.Unanswered || finding == call.Failed && r.TimedOut) && s.stuck.wasCounted() {
+		finding = call.Nothing
+	}
+	switch finding {
 	case call.Answered:
 		t.calls, b.errorsInARow = 1, 0
 		b.learnLocked(r)
@@ -114,7 +133,7 @@ func (b *Breaker) countLocked(r result) {
 	case call.Unanswered:
 		s.extend(1, r.end.Add(-r.Took), r.allowance)
 	case call.CrowdedOut:
-		s.crowdedOut(r.end, r.Began)
+		s.crowdedOut(r.end, r.Began, b.monitor.AnyWaiting())
 	}
 	if r.slow {
 		t.slow, t.abandoned = 1, int32(1-t.calls)
@@ -123,7 +142,9 @@ func (b *Breaker) countLocked(r result) {
 		b.window.add(r.end, t)
 		b.judgeLocked(r.end, false)
 	}
-	b.countSilenceLocked(r.end)
+	if s.run > run { // or else the time since may have been idle
+		b.countSilenceLocked(r.end)
+	}
 }
 
 func (b *Breaker) learnLocked(r result) {
@@ -134,8 +155,8 @@ func (b *Breaker) learnLocked(r result) {
 	if r.Delivered && !r.Left {
 		s.gap.add(r.Gap)
 	}
-	if !r.Left || r.start.Add(r.Took) >= s.since { // an old stream that is left says nothing of the present
-		s.endRun()
+	if at := r.answeredAt(); !r.Left || at >= s.since {
+		s.endRun(at)
 	}
 }
 
@@ -143,7 +164,7 @@ func (b *Breaker) learnLocked(r result) {
 func (b *Breaker) hearStreamsLocked() {
 	if last := b.monitor.LastAnswer(); last != b.heard {
 		b.heard = last
-		b.silence.endRun()
+		b.silence.endRun(last)
 	}
 }
 
@@ -193,9 +214,11 @@ func (b *Breaker) look(c *call.Call) {
 	if b.state != Closed {
 		return
 	}
-	if hung := s.look(now, &b.monitor, timeout); hung > 0 {
+	if hung := s.stuck.look(now, &b.monitor, timeout, s.latency); hung > 0 {
+		from := s.stuck.since
+		s.allowedUntil = 0
 		b.hearStreamsLocked()
-		s.extend(hung, s.stuckSince, call.Forever)
+		s.extend(hung, from, call.Forever)
 		b.countSilenceLocked(now)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/command/metrics"
+	"github.com/rxhystrix/hystrix/internal/fault"
 	"github.com/rxhystrix/hystrix/internal/feed"
 	"github.com/rxhystrix/hystrix/internal/setting"
 	"github.com/rxhystrix/hystrix/scheduler"
@@ -30,7 +31,10 @@ type Registry struct {
 	collapsers map[string]*Collapser
 	// draining holds the slots of pools that lost their last command with calls still
 	// in them. Those count against the limit if the pool comes back.
-	draining map[string]*scheduler.Pool
+	draining map[string]*poolState
+	serial   uint64 // the latest given to a command, pool or collapser
+	// drainingSemaphores is the same for commands, whose hedges may outlive their calls.
+	drainingSemaphores map[string]*scheduler.Semaphore
 }
 
 // New returns an empty registry.
@@ -39,7 +43,9 @@ func New() *Registry {
 		commands:   map[string]*Command{},
 		pools:      map[string]*poolState{},
 		collapsers: map[string]*Collapser{},
-		draining:   map[string]*scheduler.Pool{},
+		draining:   map[string]*poolState{},
+
+		drainingSemaphores: map[string]*scheduler.Semaphore{},
 	}
 }
 
@@ -58,6 +64,11 @@ func NewWith(o *Options) (*Registry, error) {
 // Predicates returns those that the registry was given.
 func (r *Registry) Predicates() Predicates { return r.predicates }
 
+func (r *Registry) nextSerialLocked() uint64 {
+	r.serial++
+	return r.serial
+}
+
 // Breaker is command.Registry.Breaker.
 func (r *Registry) Breaker(name string) *breaker.Breaker {
 	r.mu.Lock()
@@ -65,6 +76,7 @@ func (r *Registry) Breaker(name string) *breaker.Breaker {
 	if s := r.commands[name]; s != nil {
 		return s.Breaker
 	}
+	fault.BreakerLookup.Missed(name)
 	return nil
 }
 
@@ -94,6 +106,8 @@ func (r *Registry) Remove(name string) {
 func (r *Registry) removeLocked(s *Command) {
 	delete(r.commands, s.name)
 	s.removed = true
+	r.drainingSemaphores[s.name] = s.Semaphore
+	maps.DeleteFunc(r.drainingSemaphores, func(_ string, slots *scheduler.Semaphore) bool { return slots.InUse() == 0 })
 	if s.family != nil {
 		delete(s.family.members, s)
 	}
