@@ -51,22 +51,25 @@ func TestInstanceSharesItsServicesBadRequests(t *testing.T) {
 	})
 }
 
-func TestInstanceIsBlamedOnlyForAWholeTimeout(t *testing.T) {
+func TestH3AnInstanceTimesOutWithItsServiceButIsBlamedOnlyOnEvidence(t *testing.T) {
 	for name, c := range map[string]struct {
-		second   bool // another instance has used some of the time
-		deadline time.Duration
-		want     command.Outcome
-		errors   int
+		elsewhere, deadline time.Duration // the first is spent on another instance
+		want                command.Outcome
+		errors              int
 	}{
-		"the whole timeout": {false, time.Hour, command.OutcomeTimeout, 1},
-		"the rest of it":    {true, time.Hour, command.OutcomeTimeout, 0},
-		"a deadline":        {false, 900 * ms, command.OutcomeCancelled, 0},
+		"the whole timeout":      {0, time.Hour, command.OutcomeTimeout, 1},
+		"far more than it needs": {750 * ms, time.Hour, command.OutcomeTimeout, 1},
+		"less than it needs":     {950 * ms, time.Hour, command.OutcomeTimeout, 0},
+		"a single deadline":      {0, 999 * ms, command.OutcomeCancelled, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachIsolation(t, func(r *rig) {
-				_, err := r.define("service").Execute(r.deadlineAfter(c.deadline), func(ctx context.Context) (string, error) {
-					if c.second {
-						_, _ = r.onInstance("first", after(900*ms, fail(errBoom)))(ctx)
+				service := r.define("service")
+				r.value(service, r.onInstance("a", after(100*ms, answer("v"))))
+				r.reports = nil
+				_, err := service.Execute(r.deadlineAfter(c.deadline), func(ctx context.Context) (string, error) {
+					if c.elsewhere > 0 {
+						_, _ = r.onInstance("b", after(c.elsewhere, fail(errBoom)))(ctx)
 					}
 					return r.onInstance("a", hang)(ctx)
 				})
