@@ -51,10 +51,8 @@ type Breaker struct {
 	window       window
 	silence      silence
 	monitor      call.Monitor
-	heard        clock.Instant // the monitor's last answer, when it was last asked
-	outage       outage
-	opened       clock.Instant
-	passedProbes int // since it was last open
+	breaks       streamBreak // of the last error
+	outage       *outage     // nil while it is closed
 	probes       []*probe
 }
 
@@ -134,18 +132,17 @@ func (b *Breaker) Reset() {
 func (b *Breaker) healthLocked(now clock.Instant) Health {
 	b.window.roll(now)
 	t := b.window.total
-	return Health{Calls: t.calls, Errors: t.errors, Unanswered: int(t.unanswered), Slow: t.slow, Abandoned: int(t.abandoned), ErrorsInARow: b.errorsInARow}
+	return Health{Calls: t.calls, Errors: int(t.errors), Unanswered: int(t.unanswered), Slow: int(t.slow), Abandoned: int(t.abandoned), ErrorsInARow: b.errorsInARow}
 }
 
 // moveLocked is the only place where the state changes.
 func (b *Breaker) moveLocked(to State, now clock.Instant, reason Reason, cause Health) {
 	b.state = to
 	b.generation++
-	b.passedProbes = 0
 	b.dismissProbesLocked()
 	switch to {
 	case Open:
-		b.opened = now
+		b.outage.opened, b.outage.passedProbes = now, 0
 	case Closed:
 		b.window.clear()
 		b.errorsInARow = 0
@@ -153,7 +150,7 @@ func (b *Breaker) moveLocked(to State, now clock.Instant, reason Reason, cause H
 	}
 	b.publishLocked(now, reason, cause)
 	if to == Closed {
-		b.outage = outage{}
+		b.outage, b.breaks = nil, streamBreak{}
 	}
 }
 
@@ -169,16 +166,20 @@ func (b *Breaker) publishLocked(now clock.Instant, reason Reason, cause Health) 
 	case b.state == Open:
 		sleep := s.sleep(b.outage.failedProbes)
 		if s.probesEarly() {
-			sleep, g.earlyFrom = sleep-b.outage.slept, b.opened.Add(earlySleep)
+			sleep, g.earlyFrom = sleep-b.outage.slept, b.outage.opened.Add(earlySleep)
 		}
-		g.shutUntil, g.tried = b.opened.Add(sleep), b.outage.tried
+		g.shutUntil, g.tried = b.outage.opened.Add(sleep), b.outage.tried
 		g.refusal = b.refusalLocked(g.shutUntil)
 	}
 	if old := b.gate.Swap(g); old != nil && old.state != g.state {
-		b.announceLocked(Change{From: old.state, To: g.state, At: now.Time(), Reason: reason, Health: cause, FailedProbes: b.outage.failedProbes})
+		change := Change{From: old.state, To: g.state, At: now.Time(), Reason: reason, Health: cause}
+		if b.outage != nil {
+			change.FailedProbes = b.outage.failedProbes
+		}
+		b.announceLocked(change)
 	}
 }
 
 func (b *Breaker) refusalLocked(nextProbe clock.Instant) error {
-	return &OpenError{Reason: b.outage.cause.Reason, Health: b.outage.cause.Health, NextProbe: nextProbe.Time()}
+	return &OpenError{Reason: b.outage.reason, Health: b.outage.health, NextProbe: nextProbe.Time()}
 }

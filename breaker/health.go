@@ -50,6 +50,7 @@ func (b *Breaker) record(c *call.Call, g *gate, p *probe) {
 		return
 	}
 	r := result{Evidence: c.Evidence(), start: c.Start(), end: c.End(), slow: g.slowCall > 0 && c.Latency() >= g.slowCall}
+	r.slow = r.slow && r.Finding != call.Nothing && r.Finding != call.CrowdedOut
 	if r.Finding != call.Answered {
 		r.allowance = c.Allowance()
 	}
@@ -126,7 +127,7 @@ func (b *Breaker) countLocked(r result) {
 	case call.Failed:
 		t = tally{calls: 1, errors: 1}
 		b.noteErrorsLocked(1, r.end)
-		if b.outage.breaks = r.breaks(); r.TimedOut {
+		if b.breaks = r.breaks(); r.TimedOut {
 			s.extend(1, r.end.Add(-r.Took), r.allowance)
 			s.uncounted-- // it counts at once, and shows that the calls crowded out behind it are no accident
 		}
@@ -162,8 +163,7 @@ func (b *Breaker) learnLocked(r result) {
 
 // hearStreamsLocked ends the run of unanswered calls if a stream that is still going has had an answer.
 func (b *Breaker) hearStreamsLocked() {
-	if last := b.monitor.LastAnswer(); last != b.heard {
-		b.heard = last
+	if last := b.monitor.LastAnswer(); last > b.silence.lastAnswer {
 		b.silence.endRun(last)
 	}
 }
@@ -183,7 +183,7 @@ func (b *Breaker) countSilenceLocked(now clock.Instant) {
 	if n := b.silence.confirm(now); n > 0 {
 		b.noteErrorsLocked(n, b.silence.since)
 		b.window.addEach(now, n, tally{calls: 1, errors: 1, unanswered: 1})
-		b.outage.breaks = streamBreak{}
+		b.breaks = streamBreak{}
 		b.judgeLocked(now, true)
 	}
 }
@@ -192,7 +192,7 @@ func (b *Breaker) countSilenceLocked(now clock.Instant) {
 func (b *Breaker) judgeLocked(now clock.Instant, silent bool) {
 	health := b.healthLocked(now)
 	if reason := b.settings.tripReason(health, now.Sub(b.firstError)); reason != "" {
-		b.outage = outage{cause: &OpenError{Reason: reason, Health: health}, silent: silent, breaks: b.outage.breaks}
+		b.outage = &outage{reason: reason, health: health, silent: silent}
 		if silent && !b.silence.latency.known {
 			b.outage.tried = b.silence.tried
 		}

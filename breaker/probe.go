@@ -17,10 +17,12 @@ const (
 
 // An outage is why a circuit isn't closed.
 type outage struct {
-	cause        *OpenError
+	reason       Reason
+	health       Health
+	opened       clock.Instant // last
+	passedProbes int           // since then
 	failedProbes int
-	silent       bool        // it opened for want of answers, and no probe has had an error since
-	breaks       streamBreak // of the last error
+	silent       bool // it opened for want of answers, and no probe has had an error since
 	// slept is how long the last probe hung. That counts toward the default sleep, so
 	// that a dependency which heals meanwhile is found no later.
 	slept time.Duration
@@ -96,7 +98,7 @@ func (b *Breaker) nextTurnLocked(now clock.Instant, allowance time.Duration) (ne
 			taken++
 		}
 	}
-	return next, taken >= max(1, b.settings.Probes-b.passedProbes)
+	return next, taken >= max(1, b.settings.Probes-b.outage.passedProbes)
 }
 
 // trialLocked returns how long a stream must deliver to pass as a probe: well beyond
@@ -104,7 +106,7 @@ func (b *Breaker) nextTurnLocked(now clock.Instant, allowance time.Duration) (ne
 func (b *Breaker) trialLocked(p *probe) time.Duration {
 	turn := p.overdue.Sub(p.call.Start())
 	if b.settings.probesEarly() {
-		return min(turn, max(earlySleep, 2*b.outage.breaks.after))
+		return min(turn, max(earlySleep, 2*b.breaks.after))
 	}
 	return turn
 }
@@ -113,7 +115,7 @@ func (b *Breaker) trialLocked(p *probe) time.Duration {
 func (b *Breaker) reviewLocked(now clock.Instant) {
 	for _, p := range slices.Clone(b.probes) {
 		passes, since := p.call.Start().Add(b.trialLocked(p)), clock.Instant(0)
-		if b.outage.breaks.stalled { // then a pause that began before may be another stall
+		if b.breaks.stalled { // then a pause that began before may be another stall
 			since = passes
 		}
 		if p.timer != nil && now >= passes && p.call.Delivering(now, since, now >= p.overdue) {
@@ -146,18 +148,18 @@ func (b *Breaker) judgeProbeLocked(p *probe, r result) {
 	p.dismiss()
 	b.probes = slices.Delete(b.probes, i, i+1)
 
-	o, finding := &b.outage, b.findingLocked(r)
-	probes := Health{Calls: b.passedProbes + 1, Errors: 1, ErrorsInARow: 1}
+	o, finding := b.outage, b.findingLocked(r)
+	probes := Health{Calls: o.passedProbes + 1, Errors: 1, ErrorsInARow: 1}
 	switch {
 	case finding == call.Answered && !r.slow:
-		if b.passedProbes++; b.passedProbes >= b.settings.Probes {
-			b.closeLocked(r, ProbeSucceeded, Health{Calls: b.passedProbes})
+		if o.passedProbes++; o.passedProbes >= b.settings.Probes {
+			b.closeLocked(r, ProbeSucceeded, Health{Calls: o.passedProbes})
 		}
 		return
 	case superseded:
 		return
 	case finding == call.Failed:
-		o.silent, o.breaks, o.tried = o.silent && r.TimedOut, r.breaks(), 0
+		o.silent, b.breaks, o.tried = o.silent && r.TimedOut, r.breaks(), 0
 	case finding == call.Unanswered && slices.ContainsFunc(b.probes, func(other *probe) bool { return morePatient(other.allowance, p.allowance) }):
 		return
 	case finding == call.Unanswered:
@@ -167,9 +169,9 @@ func (b *Breaker) judgeProbeLocked(p *probe, r result) {
 	case !r.slow:
 		return
 	case finding == call.Answered:
-		probes = Health{Calls: b.passedProbes + 1}
+		probes = Health{Calls: o.passedProbes + 1}
 	default:
-		probes = Health{Calls: b.passedProbes, Abandoned: 1}
+		probes = Health{Calls: o.passedProbes, Abandoned: 1}
 	}
 	if r.slow {
 		probes.Slow = 1

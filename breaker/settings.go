@@ -19,11 +19,8 @@ type Settings struct {
 	Buckets   int
 	LastCalls int
 
-	// If ConsecutiveFailures is set, that many errors in a row also open it. If it isn't,
-	// OpenOnRun (default true) opens it on VolumeThreshold errors in a row that span a
-	// second or more, unless ErrorPercent is above 100.
+	// If ConsecutiveFailures is set, that many errors in a row also open it.
 	ConsecutiveFailures int
-	OpenOnRun           bool
 
 	// If SlowCall is set, it also opens when SlowPercent of the calls (default 50)
 	// take that long to give their first value, and a slow probe reopens it.
@@ -31,15 +28,19 @@ type Settings struct {
 	SlowPercent int
 
 	// SleepWindow (default 5s) is how long it stays open. If MaxSleepWindow is
-	// greater, each failed probe doubles the sleep, up to that. While both have their
-	// defaults, ProbeEarly (default true) ends the sleep once 50 calls have been refused
-	// and 250ms have passed.
+	// greater, each failed probe doubles the sleep, up to that.
 	SleepWindow    time.Duration
 	MaxSleepWindow time.Duration
-	ProbeEarly     bool
 
 	// Probes (default 1) is how many calls a half-open circuit admits. All must succeed.
 	Probes int
+
+	// OpenOnRun (default true) opens it on VolumeThreshold errors in a row that span a
+	// second or more, unless ConsecutiveFailures is set or ErrorPercent is above 100.
+	OpenOnRun bool
+	// ProbeEarly (default true) ends the sleep once 50 calls have been refused and 250ms
+	// have passed, unless SleepWindow or MaxSleepWindow is changed.
+	ProbeEarly bool
 
 	// ForceOpen refuses every call. ForceClosed admits every call, while the
 	// circuit goes on judging them underneath. Disabled admits every call and judges

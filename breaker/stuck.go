@@ -21,7 +21,7 @@ type stuck struct {
 	since   clock.Instant // since when calls have been waiting and none has ended; or zero
 	timeout time.Duration // the longest that was met meanwhile
 	crowded bool          // a call has found no slot meanwhile
-	running int           // calls that were counted as hung, and have yet to end
+	running int32         // calls that were counted as hung, and have yet to end
 
 	// These are figures of the monitor's.
 	ended, counted int64
@@ -77,7 +77,7 @@ func (s *stuck) look(now clock.Instant, m *call.Monitor, timeout time.Duration, 
 	}
 	if now.Sub(s.since) > limit && s.begun > s.counted {
 		hung, s.counted = int(s.begun-s.counted), s.begun
-		s.running += hung
+		s.running += int32(hung)
 	}
 	s.begun, s.begunBy = begun, now
 	return hung

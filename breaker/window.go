@@ -42,15 +42,15 @@ func (h Health) ErrorPercent() int {
 
 // A tally counts one call, or a bucket of them.
 type tally struct {
-	calls, errors, slow   int
-	unanswered, abandoned int32
+	calls                               int
+	errors, unanswered, slow, abandoned int32
 }
 
 func (t *tally) add(u tally, sign int) {
 	t.calls += sign * u.calls
-	t.errors += sign * u.errors
+	t.errors += int32(sign) * u.errors
 	t.unanswered += int32(sign) * u.unanswered
-	t.slow += sign * u.slow
+	t.slow += int32(sign) * u.slow
 	t.abandoned += int32(sign) * u.abandoned
 }
 
