@@ -183,17 +183,19 @@ func TestInstanceIsBlamedOnlyForTimeThatItWasGiven(t *testing.T) {
 		for _, c := range []struct {
 			deadline time.Duration
 			a, b     counts
+			blamed   int // the errors in b's health
 		}{
-			{0, counts{"failure": 1}, counts{"cancelled": 1}},
-			{0, counts{"failure": 1}, counts{"cancelled": 1, "timeout": 1}},
-			{100 * time.Millisecond, counts{"failure": 1, "cancelled": 1}, counts{"cancelled": 1, "timeout": 1}},
-			{300 * time.Millisecond, counts{"failure": 1, "cancelled": 1}, counts{"cancelled": 1, "timeout": 2}},
+			{0, counts{"failure": 1}, counts{"timeout": 1}, 0},
+			{0, counts{"failure": 1}, counts{"timeout": 2}, 1},
+			{100 * time.Millisecond, counts{"failure": 1, "cancelled": 1}, counts{"timeout": 2}, 1},
+			{300 * time.Millisecond, counts{"failure": 1, "cancelled": 1}, counts{"timeout": 2, "cancelled": 1}, 1},
 		} {
 			client.Timeout = c.deadline
 			require.Error(w, w.get(client, "http://service").err)
 			synctest.Wait()
 			assert.Equal(w, c.a, w.outcomes("service/a"))
 			assert.Equal(w, c.b, w.outcomes("service/b"))
+			assert.Equal(w, c.blamed, w.reg.Breaker("service/b").Health().Errors)
 		}
 	})
 }

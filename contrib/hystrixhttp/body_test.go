@@ -157,9 +157,7 @@ func TestCallerLeavingMidBodyReturnsTheSlot(t *testing.T) {
 		client.Timeout = 14 * time.Second
 		assert.True(w, w.get(client, "http://a").err.(net.Error).Timeout()) //nolint:errorlint // as users do
 		assert.Equal(w, counts{"cancelled": 2}, w.outcomes("a"))
-		client.Timeout = 15 * time.Second                                   // a quarter of the idle timeout
-		assert.True(w, w.get(client, "http://a").err.(net.Error).Timeout()) //nolint:errorlint // as users do
-		assert.Equal(w, counts{"cancelled": 2, "timeout": 1}, w.outcomes("a"))
+		assert.Equal(w, 1, w.reg.Breaker("a").Health().Errors, "only the long stall counts against the server")
 	})
 }
 

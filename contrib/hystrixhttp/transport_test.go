@@ -138,7 +138,8 @@ func TestCallerThatLeavesGetsItsOwnErrorAndNoFallback(t *testing.T) {
 			require.Error(w, err)
 			assert.True(w, err.(net.Error).Timeout()) //nolint:errorlint // as users do
 		}
-		assert.Equal(w, counts{"cancelled": 2, "timeout": 1}, w.outcomes("a"))
+		assert.Equal(w, counts{"cancelled": 3}, w.outcomes("a"))
+		assert.Zero(w, w.reg.Breaker("a").Health().Errors)
 	})
 }
 
