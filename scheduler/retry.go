@@ -42,10 +42,14 @@ func (b Backoff) Delay(n int) time.Duration {
 
 // A Delayer is an error that asks for a wait before the next attempt, as HTTP's
 // Retry-After does. [Retry] finds it with errors.As, and waits at least that long.
+// If that is over ten minutes, and over [Backoff.Max] too, it gives up at once.
 type Delayer interface {
 	error
 	RetryAfter() time.Duration
 }
+
+// longestAskedWait keeps a dependency from parking a caller who has no deadline.
+const longestAskedWait = 10 * time.Minute
 
 // Retry subscribes to src again when it fails, so src must be safe to repeat.
 // When it gives up, the stream fails with the last attempt's error.
@@ -94,8 +98,9 @@ func (p *RetryPolicy) allows(c *call.Call, err error) bool {
 // time and the budget left for one.
 func (p *RetryPolicy) afford(c *call.Call, err error) (time.Duration, bool) {
 	now, made := clock.Now(), c.Retries()
-	wait := max(p.Backoff.Delay(made+1), heed(c, err))
-	if made >= p.Retries || !c.Outlasts(now.Add(wait)) || !p.Budget.spend(c) {
+	asked := heed(c, err)
+	wait := max(p.Backoff.Delay(made+1), asked)
+	if made >= p.Retries || asked > max(longestAskedWait, p.Backoff.Max) || !c.Outlasts(now.Add(wait)) || !p.Budget.spend(c) {
 		return 0, false
 	}
 	c.BackOff(now.Add(wait))

@@ -48,6 +48,12 @@ func TestRetry(t *testing.T) {
 			policy{Retries: 1, Backoff: doubling}, []attempt{replies(0, comeBackIn(-time.Hour)), fails}, []int{0, 1}, nil, errAttempt},
 		"gives up on an endless wait": {
 			policy{Retries: 1}, []attempt{replies(0, comeBackIn(math.MaxInt64))}, []int{0}, nil, comeBackIn(math.MaxInt64)},
+		"waits ten minutes if asked, and gives up on more": {
+			policy{Retries: 5}, []attempt{replies(0, comeBackIn(10*time.Minute)), replies(0, comeBackIn(11*time.Minute))},
+			[]int{0, 600}, nil, comeBackIn(11 * time.Minute)},
+		"waits longer still if its own backoff may": {
+			policy{Retries: 1, Backoff: scheduler.Backoff{Max: time.Hour}},
+			[]attempt{replies(0, comeBackIn(time.Hour)), works}, []int{0, 3600}, []string{"a", "b"}, nil},
 		"never repeats a bad request": {
 			policy{Retries: 5, If: func(error) bool { return true }}, []attempt{replies(0, errBad)}, []int{0}, nil, errBad},
 		"never repeats a stream that has sent a value": {
