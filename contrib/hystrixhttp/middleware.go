@@ -3,6 +3,7 @@ package hystrixhttp
 import (
 	"log/slog"
 	"net/http"
+	"strings"
 
 	"github.com/rxhystrix/hystrix/command/request"
 )
@@ -33,10 +34,26 @@ func Middleware(next http.Handler, options ...MiddlewareOption) http.Handler {
 			if r.MultipartForm != outer.MultipartForm && r.MultipartForm != nil {
 				_ = r.MultipartForm.RemoveAll()
 			}
+			shareMatch(outer, r)
 			logCommands(logger, r)
 		}()
 		next.ServeHTTP(w, r)
 	})
+}
+
+// shareMatch shows outer what an http.ServeMux has noted in its copy, as it would have
+// without the middleware. Tracing and metrics further out name the request by that.
+func shareMatch(outer, r *http.Request) {
+	if r.Pattern == outer.Pattern {
+		return
+	}
+	outer.Pattern = r.Pattern
+	for segment := range strings.SplitSeq(r.Pattern, "/") {
+		if strings.HasPrefix(segment, "{") && segment != "{$}" {
+			name := strings.Trim(segment, "{.}")
+			outer.SetPathValue(name, r.PathValue(name))
+		}
+	}
 }
 
 func logCommands(logger *slog.Logger, r *http.Request) {

@@ -54,6 +54,15 @@ func TestEachRequestHasItsOwnScopeAndLogLine(t *testing.T) {
 	})
 }
 
+func TestOuterMiddlewareSeesThePatternThatMatched(t *testing.T) {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /home/{id}/{rest...}", func(http.ResponseWriter, *http.Request) {})
+	req := httptest.NewRequest(http.MethodGet, "/home/7/a/b", nil)
+	hystrixhttp.Middleware(mux).ServeHTTP(httptest.NewRecorder(), req)
+	assert.Equal(t, "GET /home/{id}/{rest...}", req.Pattern)
+	assert.Equal(t, "7 a/b", req.PathValue("id")+" "+req.PathValue("rest"))
+}
+
 func TestMiddlewareLeavesNoUploadedFiles(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
