@@ -14,26 +14,32 @@ type attempt struct {
 	exchange *exchange
 	visit    *visit // nil unless it went to a balancer's instance
 	request  http.Request
-	url      url.URL            // the request's
-	upload   *upload            // nil unless the request has a body that may break
+	url      url.URL // the request's
+	ctx      tracedContext
+	pauses   *pauses            // nil unless its upload is watched
 	cancel   context.CancelFunc // nil for an *http.Transport, where Close ends a Read
 	response *http.Response
-	closed   atomic.Bool
+
+	sought, dialed, connected, reused atomic.Bool // what the base has told of its connection
+	interim                           atomic.Int32
+	uploadBroken                      atomic.Bool
+	open                              atomic.Bool // it counts among the transport's unfinished bodies
+	closed                            atomic.Bool
 }
 
-// fetch sends the request, to address if that isn't empty, and waits for the headers.
-func (a *attempt) fetch(ctx context.Context, address string) (*http.Response, error) {
-	if !a.exchange.transport.standard {
+// fetch returns a once it has a response, with an error if that is a failure. An endpoint
+// judges the status itself, once it has the body.
+func (a *attempt) fetch(ctx context.Context) (_ *attempt, err error) {
+	if a.exchange.standard() == nil {
 		ctx, a.cancel = context.WithCancel(ctx) // otherwise it ends with the function's
 	}
-	resp, err := a.send(ctx, address)
-	if err != nil {
-		return nil, a.blame(err)
+	if a.response, err = a.send(ctx); err != nil { //nolint:bodyclose // a has it
+		return nil, err
 	}
-	if a.response = resp; isFailure(resp.StatusCode) {
-		return resp, &StatusError{Code: resp.StatusCode, Header: resp.Header}
+	if isFailure(a.response.StatusCode) && a.exchange.transport != nil {
+		return a, &StatusError{Code: a.response.StatusCode, Header: a.response.Header}
 	}
-	return resp, nil
+	return a, nil
 }
 
 func (a *attempt) closeResponse() error {

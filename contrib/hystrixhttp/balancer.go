@@ -1,15 +1,18 @@
 package hystrixhttp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
+	"math/rand/v2"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/observable"
 )
@@ -26,6 +29,7 @@ const maxInstances = 10_000
 // Each instance has a breaker and metrics of its own, as the command
 // "service/host:port". A retry or hedge goes to another instance, and a request
 // that was never sent moves on to the next at once, without being a retry.
+// Instances whose circuits are open are the last resort, unless they are forced open.
 type Balancer struct {
 	registry *command.Registry
 	service  string
@@ -67,6 +71,7 @@ func NewBalancer(ctx context.Context, reg *command.Registry, service string, lis
 	need(reg != nil, "NewBalancer needs a registry", nil)
 	need(isAddress(service), "a service's name must be fit for a URL's host", fmt.Sprintf("%q", service))
 	b := &Balancer{registry: reg, service: service, host: strings.ToLower(service), ready: make(chan struct{})}
+	b.cursor = rand.IntN(1 << 30) // or programs that start together would all begin with one instance
 	for _, option := range options {
 		option.apply(b)
 	}
@@ -171,36 +176,46 @@ func (b *Balancer) release() {
 	}
 }
 
-// send is one run of a command's function, under ctx. It moves on from an instance that
-// was never sent the request, until none is left. A response comes with its visit.
-func (b *Balancer) send(ctx context.Context, r *route, send sender) (*http.Response, *visit, error) {
+// send is one run of a command's function, under ctx. It moves on from an instance that was
+// never sent the request, until none is left. It returns an attempt that has a response, or nil.
+func (b *Balancer) send(ctx context.Context, x *exchange, r *route) (*attempt, error) {
 	select {
 	case <-b.ready:
 	case <-ctx.Done():
-		return nil, nil, ctx.Err()
+		return nil, ctx.Err()
 	}
-	var passed map[*instance]bool
+	passed := map[*instance]bool{}
+	var open []*instance // those passed for their health
 	var last error
-	for {
+	for full, lastResort := false, false; ; {
 		i := b.pick(r, passed)
+		if i == nil && (lastResort || full || open == nil) {
+			return nil, command.Unsent(b.exhausted(last))
+		}
 		if i == nil {
-			return nil, nil, command.Unsent(b.exhausted(last))
+			// A few bad requests can open every instance, so the service's circuit must decide.
+			for _, i := range open {
+				delete(passed, i)
+			}
+			lastResort = true
+			continue
 		}
-		v := &visit{balancer: b, route: r, instance: i, send: send}
-		resp, err := v.begin(ctx)
-		admitted := v.ctx != nil
-		switch {
-		case resp != nil:
-			return resp, v, err
+		v := &visit{balancer: b, route: r, instance: i, unjudged: lastResort && slices.Contains(open, i)}
+		v.attempt.exchange, v.attempt.visit = x, v
+		a, err := v.begin(ctx)
+		switch admitted := v.ctx != nil; {
+		case a != nil:
+			return a, err
 		case admitted && !command.IsUnsent(err), ctx.Err() != nil:
-			return nil, nil, err
-		case admitted, last == nil:
+			return nil, err
+		case admitted:
 			last = err
+		case v.refusal == nil:
+			full = true
+		case v.refusal.Reason != breaker.Forced:
+			open = append(open, i)
 		}
-		if passed == nil {
-			passed = map[*instance]bool{}
-		}
-		passed[i] = true
+		last, passed[i] = cmp.Or(last, err), true
 	}
 }
 

@@ -27,7 +27,7 @@ import (
 )
 
 func (w *world) balancer(lists observable.Observable[[]string], options ...hystrixhttp.BalancerOption) *hystrixhttp.Balancer {
-	return hystrixhttp.NewBalancer(w.Context(), w.reg, "service", lists, options...)
+	return hystrixhttp.InOrder(hystrixhttp.NewBalancer(w.Context(), w.reg, "service", lists, options...))
 }
 
 func (w *world) balance(instances ...string) hystrixhttp.Option {
@@ -239,12 +239,16 @@ func TestSentPostDoesNotFailOver(t *testing.T) {
 func TestErrorSaysWhyNoInstanceTookTheRequest(t *testing.T) {
 	inEachWorld(t, func(w *world) {
 		client := w.client(w.balance("a", "b"))
-		for i := range 6 {
+		for i := range 7 {
+			if i == 6 {
+				require.NoError(w, w.reg.Update("service/a", command.ForceOpen(true)))
+				require.NoError(w, w.reg.Update("service/b", command.ForceOpen(true)))
+			}
 			body := track("pay")
 			err := do(client, newRequest(w, http.MethodPost, "http://service", body)).err
 			assert.ErrorContains(w, err, "no instance of service took the request")
-			assert.Equal(w, i < 5, errors.Is(err, syscall.ECONNREFUSED))
-			assert.Equal(w, i == 5, errors.Is(err, breaker.ErrOpen))
+			assert.Equal(w, i < 6, errors.Is(err, syscall.ECONNREFUSED))
+			assert.Equal(w, i == 6, errors.Is(err, breaker.ErrOpen))
 			assert.EqualValues(w, 1, body.closes.Load())
 		}
 		assert.ErrorIs(w, w.get(w.client(w.balance()), "http://service").err, hystrixhttp.ErrNoInstances)
@@ -297,7 +301,7 @@ func TestInstancesKeepTheirBreakersAndLeaveWithTheContext(t *testing.T) {
 		w.serveNames("b", "c")
 		lists := subject.NewBehavior([]string{"a", "b"})
 		ctx, cancel := context.WithCancel(w.Context())
-		b := hystrixhttp.NewBalancer(ctx, w.reg, "service", lists.Observable())
+		b := hystrixhttp.InOrder(hystrixhttp.NewBalancer(ctx, w.reg, "service", lists.Observable()))
 		synctest.Wait()
 		before := w.reg.Breaker("service/b")
 		lists.OnNext([]string{"b", "c"})

@@ -23,7 +23,7 @@ func unreadable() (io.ReadCloser, error) {
 }
 
 func (w *world) balanced(instances ...string) hystrixhttp.Option {
-	return hystrixhttp.Balance(hystrixhttp.NewBalancer(w.Context(), w.reg, "svc", hystrixhttp.Fixed(instances...)))
+	return hystrixhttp.Balance(hystrixhttp.InOrder(hystrixhttp.NewBalancer(w.Context(), w.reg, "svc", hystrixhttp.Fixed(instances...))))
 }
 
 func TestCallersMistakeIsABadRequest(t *testing.T) {
@@ -74,6 +74,56 @@ func TestCallersMistakeIsABadRequest(t *testing.T) {
 			}
 		}
 	}
+}
+
+// The adapter knows net/http's refusals by their words, which a release of Go may change.
+func TestNetHTTPStillMakesEveryComplaint(t *testing.T) {
+	inWorld(t, "HTTP2", func(w *world) {
+		w.serve("a", echo)
+		require.NoError(w, w.get(w.client(), "http://a").err) // which brings the server's settings
+		awaitDials()
+		send := func(r *http.Request) error { _, err := w.base.RoundTrip(r); return err } //nolint:bodyclose // there is none
+		write := func(r *http.Request) error { return r.WriteProxy(io.Discard) }          // as HTTP/1 does
+		heard := map[string]bool{}
+		for i, c := range []struct {
+			by    func(*http.Request) error
+			spoil func(*http.Request)
+		}{
+			{send, func(r *http.Request) { r.URL.Scheme = "htp" }},
+			{send, func(r *http.Request) { r.Header = nil }},
+			{send, func(r *http.Request) { r.URL.Host = "" }},
+			{send, func(r *http.Request) { r.Header.Set("a b", "c") }},
+			{send, func(r *http.Request) { r.Trailer = http.Header{"A": {"b\n"}} }},
+			{send, func(r *http.Request) { r.Method = "P T" }},
+			{send, func(r *http.Request) { r.Host = "a b" }},
+			{send, func(r *http.Request) { r.Host = "xn--\u00e9.\u00e9" }},
+			{send, func(r *http.Request) { r.URL.Opaque = "a" }},
+			{send, func(r *http.Request) { r.Header.Set("Connection", "a") }},
+			{send, func(r *http.Request) { r.Trailer = http.Header{"Trailer": nil} }},
+			{send, func(r *http.Request) { r.Body, r.ContentLength = track("abc"), 2 }},
+			{send, func(r *http.Request) { r.Header.Set("A", strings.Repeat("b", 2<<20)) }},
+			{write, func(r *http.Request) { r.Body, r.Trailer = track("abc"), http.Header{"Trailer": nil} }},
+			{write, func(r *http.Request) { r.Host = "a b" }},
+			{write, func(r *http.Request) { r.Body, r.ContentLength = track("abc"), 2 }},
+			{write, func(r *http.Request) { r.ContentLength = 2 }},
+			{write, func(r *http.Request) { r.URL.RawQuery = "a\n" }},
+		} {
+			req := newRequest(w, http.MethodPut, "http://a", nil)
+			c.spoil(req)
+			first, known := c.by(req), false
+			for err := first; err != nil; err = errors.Unwrap(err) {
+				for _, complaint := range hystrixhttp.Complaints {
+					if strings.HasPrefix(err.Error(), complaint) {
+						heard[complaint], known = true, true
+					}
+				}
+			}
+			assert.True(w, known, "case %d: %v", i, first)
+		}
+		for _, complaint := range hystrixhttp.Complaints {
+			assert.True(w, heard[complaint], complaint)
+		}
+	})
 }
 
 func TestUploadThatBreaksAfterTheHeadersIsABadRequest(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"runtime"
 	"strings"
-	"sync/atomic"
+	"weak"
 
 	"github.com/rxhystrix/hystrix/command"
 )
@@ -20,9 +20,9 @@ type body struct {
 	attempt  *attempt
 	lease    *command.Lease
 	response http.Response
+	reader   io.Reader
 	timed    bool // the idle timeout bounds each Read
 	unwatch  func() bool
-	closing  atomic.Bool
 }
 
 // handOver returns the response for the caller.
@@ -30,7 +30,7 @@ func (a *attempt) handOver(lease *command.Lease) *http.Response {
 	if a.exchange == nil {
 		return a.response
 	}
-	b := &body{attempt: a, lease: lease, response: *a.response}
+	b := &body{attempt: a, lease: lease, response: *a.response, reader: a.response.Body}
 	resp := &b.response
 	resp.Request = a.exchange.original
 	_, writable := resp.Body.(io.Writer)
@@ -49,11 +49,17 @@ func (a *attempt) handOver(lease *command.Lease) *http.Response {
 		if isEmpty(resp, a.request.Method) {
 			a.visit.settle()
 			lease.Settle(nil)
+		} else if !isFailure(resp.StatusCode) {
+			a.open.Store(true)
+			// Reading to the end would fill in declared trailers, which the caller may be looking at.
+			if a.exchange.transport.openBodies.Add(1) > manyOpen && resp.ContentLength < maxPieces*pieceSize && resp.Trailer == nil {
+				b.reader = a.readAhead(weak.Make(lease))
+			}
 		}
 		b.timed = !isEventStream(resp.Header) || lease.IdleTimeoutIsSet()
 		// Only net/http's own HTTP/1 is known to let go of everything when the context ends.
 		if !a.isStandard() || resp.ProtoMajor != 1 {
-			b.unwatch = context.AfterFunc(a.request.Context(), func() { _ = a.closeResponse() })
+			b.unwatch = context.AfterFunc(a.ctx.Context, func() { _ = a.closeResponse() })
 		}
 		resp.Body = b
 	}
@@ -63,7 +69,7 @@ func (a *attempt) handOver(lease *command.Lease) *http.Response {
 // isStandard reports whether net/http itself made the response, and no protocol that was registered with it.
 func (a *attempt) isStandard() bool {
 	scheme := a.request.URL.Scheme
-	return a.exchange.transport.standard && (scheme == "http" || scheme == "https")
+	return a.exchange.standard() != nil && (scheme == "http" || scheme == "https")
 }
 
 // isEmpty reports whether a body has nothing to wait for. HTTP/2 doesn't use NoBody.
@@ -83,21 +89,36 @@ func isEventStream(header http.Header) bool {
 }
 
 func (b *body) Read(p []byte) (int, error) {
-	if b.timed {
-		b.lease.BeginWait()
-	}
-	n, err := b.attempt.response.Body.Read(p)
+	b.setWaiting(true)
+	n, err := b.reader.Read(p)
 	if n > 0 {
 		b.lease.Progress()
+		b.attempt.progress()
 	}
-	if b.timed {
-		b.lease.EndWait()
-	}
+	b.setWaiting(false)
 	if err != nil {
 		err = b.ended(err)
 	}
 	runtime.KeepAlive(b)
 	return n, err
+}
+
+// setWaiting starts or stops the idle timeout. By default it also stops while the upload
+// waits on the caller, since the server may be waiting for that too.
+func (b *body) setWaiting(waiting bool) {
+	switch {
+	case !b.timed:
+	case b.attempt.pauses != nil && !b.lease.IdleTimeoutIsSet():
+		b.attempt.pauses.change(func(p *pauses) {
+			if p.reader = nil; waiting {
+				p.reader = b.lease
+			}
+		})
+	case waiting:
+		b.lease.BeginWait()
+	default:
+		b.lease.EndWait()
+	}
 }
 
 // ended ends the call with a Read's error, and returns the one for the caller.
@@ -106,11 +127,7 @@ func (b *body) ended(err error) error {
 	if err == io.EOF && b.response.Trailer == nil { //nolint:errorlint // never wrapped
 		b.response.Trailer = b.attempt.response.Trailer
 	}
-	if err == io.EOF || b.closing.Load() { //nolint:errorlint // never wrapped
-		b.release(nil)
-	} else {
-		b.release(b.attempt.blame(err))
-	}
+	b.release(err)
 	cause := b.lease.Err()
 	if timeout, ok := cause.(*command.Error); ok { //nolint:errorlint // never wrapped
 		return netError{timeout}
@@ -119,19 +136,32 @@ func (b *body) ended(err error) error {
 }
 
 func (b *body) Close() error {
-	b.closing.Store(true)
 	err := b.attempt.closeResponse()
 	b.release(nil)
 	return err
 }
 
-// release returns once the call's slot is back and its outcome is recorded.
 func (b *body) release(err error) {
 	if b.unwatch != nil && b.lease.Err() == nil {
 		b.unwatch()
 	}
-	b.attempt.visit.release(err)
-	b.lease.Release(err)
+	b.attempt.release(b.lease, err)
+}
+
+// release is given the error with which the response's body ended, if any. It returns once
+// the call's slot is back and its outcome is recorded.
+func (a *attempt) release(lease *command.Lease, err error) {
+	switch {
+	case err == nil, err == io.EOF, a.closed.Load(): //nolint:errorlint // never wrapped
+		err = nil
+	case a.isCallersFault(err):
+		err = command.BadRequest(err)
+	}
+	if a.open.Swap(false) {
+		a.exchange.transport.openBodies.Add(-1)
+	}
+	a.visit.release(err)
+	lease.Release(err)
 }
 
 // An upgradedBody is the connection that comes with a 101 response. Only Close releases it.

@@ -16,7 +16,8 @@ import (
 	"github.com/rxhystrix/hystrix/observable"
 )
 
-// ErrTooLarge matches the error of a response over [Service.MaxResponseBytes].
+// ErrTooLarge matches the error of a response over [Service.MaxResponseBytes]. The
+// limit is the caller's own, so the call is rejected and health is untouched.
 var ErrTooLarge = errors.New("the response is too large")
 
 // JSON defines a command that makes one request to s and decodes the response. It
@@ -34,10 +35,10 @@ var ErrTooLarge = errors.New("the response is too large")
 // If no body is named, POST, PUT and PATCH send In, unless that fills a placeholder
 // or is struct{}.
 //
-// Any status but 2xx gives a [*StatusError]. It is a failure for 5xx and 429, and
-// otherwise a bad request. So is a parameter that would change the route, such as
-// "" or "..". The result is zero for HEAD, 204 and 205, and an Out of struct{}
-// ignores the body. Retries and hedges follow the rules of a [Transport].
+// Any status but 2xx gives a [*StatusError]. It is a failure if it would be for a
+// [Transport], and otherwise a command.Answer. A parameter that would change the route,
+// such as "" or "..", is a bad request. The result is zero for HEAD, 204 and 205, and an
+// Out of struct{} ignores the body. Uploads, retries and hedges follow a Transport's rules.
 func JSON[In, Out any](reg *command.Registry, name string, s Service, pattern string, options ...command.Option) *hystrix.Command[In, Out] {
 	e := newEndpoint[In](name, s, pattern, "application/json")
 	c := hystrix.NewCommand(reg, name, func(ctx context.Context, in In) (out Out, err error) {
@@ -46,8 +47,8 @@ func JSON[In, Out any](reg *command.Registry, name string, s Service, pattern st
 		}
 		return out, nil
 	}, withDefaults(options...)...).WithRepeatable(func(in In) bool { return e.repeatable(valueOf(&in)) })
-	if s.Balancer != nil {
-		return c.WithOperator(withRoute)
+	if e.shares() {
+		return c.WithOperator(withShared)
 	}
 	return c
 }
@@ -62,8 +63,8 @@ func NDJSON[In, Out any](reg *command.Registry, name string, s Service, pattern 
 			return e.run(ctx, valueOf(&in), func(resp *http.Response) error { return decodeLines(resp.Body, e.MaxResponseBytes, next) })
 		})
 	}, withDefaults(options...)...).WithRepeatable(func(in In) bool { return e.repeatable(valueOf(&in)) })
-	if s.Balancer != nil {
-		return c.WithOperator(withRoute)
+	if e.shares() {
+		return c.WithOperator(withShared)
 	}
 	return c
 }
@@ -72,7 +73,7 @@ func NDJSON[In, Out any](reg *command.Registry, name string, s Service, pattern 
 func valueOf[In any](in *In) reflect.Value { return reflect.ValueOf(in).Elem() }
 
 func tooLarge(what string, limit int) error {
-	return fmt.Errorf("%w: %s is over %d bytes (raise Service.MaxResponseBytes)", ErrTooLarge, what, limit)
+	return command.Reject(fmt.Errorf("%w: %s is over %d bytes (raise Service.MaxResponseBytes)", ErrTooLarge, what, limit))
 }
 
 func (e *endpoint) decode(resp *http.Response, out any) error {

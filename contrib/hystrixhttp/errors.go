@@ -38,9 +38,11 @@ func (e *StatusError) RetryAfter() time.Duration {
 	return 0
 }
 
-// isFailure reports whether a status counts against the server.
+// isFailure reports whether a status counts against the server. With 501 and 505 it
+// says only that it doesn't support the request.
 func isFailure(code int) bool {
-	return code >= 500 && code < 600 || code == http.StatusTooManyRequests
+	return code/100 == 5 && code != http.StatusNotImplemented && code != http.StatusHTTPVersionNotSupported ||
+		code == http.StatusTooManyRequests
 }
 
 // isUnsent reports whether err says that there was no connection to send on.

@@ -180,14 +180,15 @@ func ExampleNewBalancer() {
 	balancer := hystrixhttp.NewBalancer(ctx, reg, "hello-service", hystrixhttp.Fixed(addresses...))
 	client := &http.Client{Transport: hystrixhttp.NewTransport(reg, nil, hystrixhttp.Balance(balancer))}
 
-	for range 3 {
+	for range 4 {
 		show(client, "http://hello-service/hello")
 	}
 	fmt.Println(len(balancer.Instances()), "instances")
-	// Output:
+	// Unordered output:
 	// 200 A
 	// 200 B
 	// 200 A
+	// 200 B
 	// 2 instances
 }
 
@@ -198,16 +199,24 @@ func ExampleLeastLoaded() {
 	balancer := hystrixhttp.NewBalancer(ctx, reg, "films", hystrixhttp.Fixed(addresses...), hystrixhttp.LeastLoaded())
 	client := &http.Client{Transport: hystrixhttp.NewTransport(reg, nil, hystrixhttp.Balance(balancer))}
 
-	download, err := client.Get("http://films/long") // keeps A busy until it is closed
+	download, err := client.Get("http://films/long") // keeps its instance busy until it is closed
 	if err != nil {
 		panic(err)
 	}
 	defer func() { _ = download.Body.Close() }()
-	show(client, "http://films/short")
-	show(client, "http://films/short")
-	// Output:
-	// 200 B
-	// 200 B
+	for range 3 {
+		if short, err := client.Get("http://films/short"); err == nil {
+			_ = short.Body.Close()
+		}
+	}
+	for _, c := range reg.Snapshot().Commands {
+		if c.Name != "films" {
+			fmt.Println(c.Running, "running,", c.Total.Calls, "finished")
+		}
+	}
+	// Unordered output:
+	// 1 running, 0 finished
+	// 0 running, 3 finished
 }
 
 func ExampleInstanceOptions() {
@@ -225,7 +234,7 @@ func ExampleInstanceOptions() {
 	for range 3 {
 		show(client, "http://films/")
 	}
-	// Output:
+	// Unordered output:
 	// 500 broken
 	// 200 A
 	// 200 A

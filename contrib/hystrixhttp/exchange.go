@@ -7,15 +7,21 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+
+	"github.com/rxhystrix/hystrix/command"
 )
 
 // An exchange is one request's call of its command. The call holds the response
 // until its body is finished.
 type exchange struct {
+	base        http.RoundTripper
+	connections *connections
+	balancer    *Balancer // nil if the host is no service
+
+	// An endpoint's exchange, which is one hop of a call, has no use for these.
 	transport *Transport
 	name      string
-	balancer  *Balancer // nil if the host is no service
-	route     route
+	shared
 
 	// An attempt that is abandoned may outlive RoundTrip, and with it the caller's
 	// promise to leave the request alone. So it reads original only under mu.
@@ -23,37 +29,61 @@ type exchange struct {
 	body       io.ReadCloser
 	getBody    func() (io.ReadCloser, error)
 	idempotent bool
+	write      bool
 
 	mu        sync.Mutex
 	bodyTaken bool // whoever has the original's body will close it
 	over      bool // RoundTrip has returned
 }
 
+// shared is what the attempts of one call have in common.
+type shared struct {
+	route  route
+	rivals rivals
+}
+
+func newExchange(req *http.Request, base http.RoundTripper, c *connections) *exchange {
+	return &exchange{
+		base: base, connections: c, original: req, body: req.Body, getBody: req.GetBody,
+		idempotent: isIdempotent(req.Method, req.Header), write: !isRead(req.Method),
+	}
+}
+
+// standard returns the base if it is net/http's own, or else nil.
+func (x *exchange) standard() *http.Transport {
+	base, _ := x.base.(*http.Transport)
+	return base
+}
+
 // run is the command's function. A failing response comes beside its error, so the
 // caller gets it if no retry or fallback does better.
-func (x *exchange) run(ctx context.Context) (*attempt, error) {
-	if x.balancer != nil {
-		return x.runBalanced(ctx)
+func (x *exchange) run(ctx context.Context) (a *attempt, err error) {
+	if !x.write {
+		return x.try(ctx, &x.route)
 	}
-	a := &attempt{exchange: x}
-	resp, err := a.fetch(ctx, "") //nolint:bodyclose // a has it
-	if resp == nil {
-		return nil, withoutMark(err)
+	v := failed
+	x.rivals.enter()
+	defer func() { x.rivals.leave(ctx, v) }()
+	switch a, err = x.try(ctx, &x.route); {
+	case err == nil && a.response.StatusCode < http.StatusBadRequest:
+		v = succeeded
+	case err == nil:
+		v = refused
+		a.visit.settle() // the instance has answered, even if a rival is yet to win
+	case command.IsBadRequest(err):
+		v = refused
 	}
 	return a, err
 }
 
-func (x *exchange) runBalanced(ctx context.Context) (*attempt, error) {
-	var a *attempt
-	resp, v, err := x.balancer.send(ctx, &x.route, func(ctx context.Context, address string) (*http.Response, error) { //nolint:bodyclose // a has it
-		a = &attempt{exchange: x}
-		return a.fetch(ctx, address)
-	})
-	if resp == nil {
-		return nil, withoutMark(err)
+// try returns an attempt that has a response, or nil.
+func (x *exchange) try(ctx context.Context, r *route) (a *attempt, err error) {
+	if x.balancer != nil {
+		a, err = x.balancer.send(ctx, x, r)
+	} else {
+		a, err = (&attempt{exchange: x}).fetch(ctx)
 	}
-	a.visit = v
-	return a, err
+	return a, withoutMark(err)
 }
 
 // end closes the request's body, unless an attempt has it.

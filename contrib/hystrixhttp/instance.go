@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/http"
 	"slices"
 	"time"
 
@@ -17,7 +16,7 @@ import (
 // An instance is one address of a service, and the command that judges it.
 type instance struct {
 	address string
-	command *hystrix.Command[*visit, *http.Response]
+	command *hystrix.Command[*visit, *attempt]
 	breaker *breaker.Breaker
 
 	// The balancer's mutex guards these.
@@ -42,7 +41,7 @@ func (b *Balancer) newInstance(address string) (*instance, error) {
 
 // define gives an error in place of a panic, since instances come while the program is serving.
 // Its options pin what would otherwise follow a default property that is meant for services.
-func (b *Balancer) define(reg *command.Registry, name string) (c *hystrix.Command[*visit, *http.Response], err error) {
+func (b *Balancer) define(reg *command.Registry, name string) (c *hystrix.Command[*visit, *attempt], err error) {
 	defer func() {
 		if v := recover(); v != nil {
 			err = fmt.Errorf("%v", v)
@@ -55,7 +54,7 @@ func (b *Balancer) define(reg *command.Registry, name string) (c *hystrix.Comman
 		command.Instance(), command.Isolation(command.Semaphore), command.Timeout(command.Forever), command.IdleTimeout(command.Forever),
 		command.Retries(0), command.HedgeAfter(0), command.HedgeAtPercentile(0), command.RateLimitWait(0),
 	})
-	return hystrix.NewCommand(reg, name, func(ctx context.Context, v *visit) (*http.Response, error) { return v.run(ctx) }, options...).
+	return hystrix.NewCommand(reg, name, func(ctx context.Context, v *visit) (*attempt, error) { return v.run(ctx) }, options...).
 		WithRepeatable(func(*visit) bool { return false }).
-		WithDiscard(func(resp *http.Response) { closeBody(resp.Body) }), nil
+		WithDiscard(func(a *attempt) { _ = a.closeResponse() }), nil
 }

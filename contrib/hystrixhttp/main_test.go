@@ -34,8 +34,11 @@ type world struct {
 	*testing.T
 	reg       *command.Registry
 	base      http.RoundTripper
+	transport *http.Transport // the base, or what that wraps
+	wrapConn  func(net.Conn) net.Conn
 	protocols http.Protocols
-	hosts     sync.Map // of *listener by address
+	http2     http.HTTP2Config // the servers'
+	hosts     sync.Map         // of *listener by address
 	dials     atomic.Int32
 }
 
@@ -53,7 +56,7 @@ func inWorld(t *testing.T, name string, test func(*world)) {
 		w.protocols.SetHTTP1(strings.Contains(name, "HTTP1"))
 		w.protocols.SetUnencryptedHTTP2(strings.Contains(name, "HTTP2"))
 		base := &http.Transport{DialContext: w.dial, Protocols: &w.protocols}
-		if w.base = base; strings.Contains(name, "wrapped") {
+		if w.base, w.transport = base, base; strings.Contains(name, "wrapped") {
 			w.base = roundTripper(base.RoundTrip)
 		}
 		t.Cleanup(func() { pass(time.Second) }) // servers linger on closing a connection
@@ -66,6 +69,9 @@ func (w *world) dial(_ context.Context, _, address string) (net.Conn, error) {
 	w.dials.Add(1)
 	if l, ok := w.hosts.Load(strings.TrimSuffix(address, ":80")); ok {
 		client, server := net.Pipe()
+		if w.wrapConn != nil {
+			client = w.wrapConn(client)
+		}
 		select {
 		case l.(*listener).conns <- server:
 			return client, nil
@@ -98,7 +104,7 @@ func (l *listener) Addr() net.Addr { return &net.TCPAddr{} }
 // serve starts a host, and returns the count of its requests.
 func (w *world) serve(host string, handler http.HandlerFunc) *atomic.Int32 {
 	l, hits := &listener{make(chan net.Conn), make(chan struct{})}, new(atomic.Int32)
-	server := &http.Server{Protocols: &w.protocols, ErrorLog: log.New(io.Discard, "", 0)}
+	server := &http.Server{Protocols: &w.protocols, HTTP2: &w.http2, ErrorLog: log.New(io.Discard, "", 0)}
 	server.Handler = http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		hits.Add(1)
 		handler(rw, r)

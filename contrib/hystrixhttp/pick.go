@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rxhystrix/hystrix/breaker"
@@ -79,16 +80,38 @@ func (b *Balancer) leave(r *route, i *instance, refusal *breaker.OpenError) {
 	}
 }
 
-// direct points req, a copy of the caller's, at an instance. One that is given by
-// name gets that as its Host header; a bare IP address keeps the service's.
-func direct(req *http.Request, address string) {
-	u := *req.URL
-	u.Host = address
-	if req.Host == "" || req.Host == req.URL.Host {
+// direct points the attempt at an instance. One that is given by name gets that as its Host
+// header, and a bare IP address keeps the service's. But a proxy finds the server by that header.
+func (a *attempt) direct(address string) {
+	req, service := &a.request, a.url.Host
+	chosen := req.Host != "" && req.Host != service
+	a.url.Host = address
+	switch {
+	case (!chosen || a.exchange.standard() != nil) && a.isProxied(): // a guess doesn't override the caller
 		req.Host = address
-		if _, err := netip.ParseAddr(u.Hostname()); err == nil {
-			req.Host = req.URL.Host
-		}
+	case chosen:
+	case isIP(a.url.Hostname()):
+		req.Host = service
+	default:
+		req.Host = address
 	}
-	req.URL = &u
+}
+
+func isIP(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil
+}
+
+// isProxied reports whether the request goes to a proxy as it is, with no tunnel. A base
+// that can't be asked is taken to follow the environment, as http.DefaultTransport does.
+func (a *attempt) isProxied() bool {
+	proxyFor := http.ProxyFromEnvironment
+	if base := a.exchange.standard(); base != nil {
+		proxyFor = base.Proxy
+	}
+	if proxyFor == nil || a.url.Scheme != "http" {
+		return false
+	}
+	proxy, _ := proxyFor(&a.request)
+	return proxy != nil && !strings.HasPrefix(proxy.Scheme, "socks")
 }

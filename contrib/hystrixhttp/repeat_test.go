@@ -89,6 +89,8 @@ func TestPostIsRetriedOnlyIfItWasNeverSent(t *testing.T) {
 		client := w.client(with(command.Retries(2), command.Backoff(100*time.Millisecond, time.Second)))
 		time.AfterFunc(time.Millisecond, func() { w.serve("starting", echo) })
 		assert.Equal(w, ok("pay"), do(client, newRequest(w, http.MethodPost, "http://starting", strings.NewReader("pay"))))
+		time.AfterFunc(time.Millisecond, func() { w.serve("next", echo) })
+		assert.Equal(w, ok("once"), do(client, newRequest(w, http.MethodPost, "http://next", track("once"))))
 
 		hits := w.serve("crashing", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 		require.Error(w, do(client, newRequest(w, http.MethodPost, "http://crashing", strings.NewReader("pay"))).err)
@@ -116,6 +118,62 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 		assert.Equal(w, reply{status: 429, body: "busy"}, w.get(client, "http://a"), "a wait that the timeout won't outlast")
 		assert.Equal(w, 10*time.Second, time.Since(start))
 	})
+}
+
+func TestRetryAfterOfYearsIsNotWaitedFor(t *testing.T) {
+	inWorld(t, "HTTP1", func(w *world) {
+		w.serve("a", func(rw http.ResponseWriter, r *http.Request) {
+			rw.Header().Set("Retry-After", "1800000000")
+			answer(503, "later")(rw, r)
+		})
+		start := time.Now()
+		assert.Equal(w, reply{status: 503, body: "later"}, w.get(w.client(with(command.Retries(1), command.Timeout(command.Forever))), "http://a"))
+		assert.Zero(w, time.Since(start))
+	})
+}
+
+func TestHedgeNeverTurnsAWriteThatWorkedIntoAnError(t *testing.T) {
+	slow := func(h http.HandlerFunc) http.HandlerFunc {
+		return func(rw http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			after(500*time.Millisecond, h)(rw, r)
+		}
+	}
+	for name, c := range map[string]struct {
+		method        string
+		first, second http.HandlerFunc
+		want          int
+		took          time.Duration
+	}{
+		"duplicate in flight": {"POST", slow(answer(201, "1")), answer(409, ""), 201, 500},
+		"deleted already":     {"DELETE", slow(answer(200, "1")), answer(404, ""), 200, 500},
+		"changed already":     {"PUT", slow(answer(200, "1")), answer(412, ""), 200, 500},
+		"the hedge did it":    {"POST", after(200*time.Millisecond, answer(409, "")), slow(answer(201, "1")), 201, 600},
+		"the hedge is quick":  {"POST", hang, answer(201, "1"), 201, 100},
+		"refused anyway":      {"POST", slow(answer(422, "")), answer(409, ""), 422, 500},
+		"the first fails":     {"POST", slow(answer(503, "")), answer(409, ""), 409, 500},
+		"a read":              {"GET", slow(answer(200, "1")), answer(404, ""), 404, 100},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inEachWorld(t, func(w *world) {
+				hedge := command.HedgeAfter(100 * time.Millisecond)
+				w.serve("a", inTurn(c.first, c.second, c.first, c.second))
+				req, start := newRequest(w, c.method, "http://service", nil), time.Now()
+				req.Header.Set("Idempotency-Key", "k")
+				assert.Equal(w, c.want, do(w.client(w.balance("a"), with(hedge)), req).status)
+				assert.Equal(w, c.took*time.Millisecond, time.Since(start))
+
+				_, err := hystrixhttp.JSON[string, int](w.reg, "E", w.service("http://a"), c.method+" / Idempotency-Key:{key}", hedge).Execute(w.Context(), "k")
+				if status, refused := errors.AsType[*hystrixhttp.StatusError](err); refused {
+					assert.Equal(w, c.want, status.Code)
+				} else {
+					assert.NoError(w, err)
+					assert.Less(w, c.want, 300)
+				}
+				assert.Equal(w, 2*c.took*time.Millisecond, time.Since(start))
+			})
+		})
+	}
 }
 
 func TestUnusableRetryAfterIsNoWait(t *testing.T) {

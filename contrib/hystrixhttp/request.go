@@ -2,20 +2,24 @@ package hystrixhttp
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"sync"
+	"time"
 
 	"github.com/rxhystrix/hystrix/command"
 )
 
+func isRead(method string) bool {
+	return method == "" || method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions || method == http.MethodTrace
+}
+
 // isIdempotent follows RFC 9110, section 9.2.2. The key's headers are net/http's,
 // where one with no values is an opt-in that isn't sent.
 func isIdempotent(method string, header http.Header) bool {
-	switch method {
-	case "", http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace, http.MethodPut, http.MethodDelete:
+	if isRead(method) || method == http.MethodPut || method == http.MethodDelete {
 		return true
 	}
 	for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
@@ -89,14 +93,14 @@ func (b brokenBody) Read([]byte) (int, error) { return 0, b.err }
 func (b brokenBody) Close() error             { return nil }
 
 // copyRequest gives the attempt its own request, unless RoundTrip has returned.
-func (a *attempt) copyRequest(ctx context.Context) bool {
+func (a *attempt) copyRequest() bool {
 	x := a.exchange
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.over {
 		return false
 	}
-	a.request = *x.original.WithContext(ctx)
+	a.request = *x.original.WithContext(&a.ctx)
 	a.url = *a.request.URL
 	a.request.URL, a.request.Header = &a.url, a.request.Header.Clone()
 	return true
@@ -113,93 +117,65 @@ func withoutMark(err error) error {
 	return err
 }
 
-// send passes the request to the base transport. It marks the errors after which
-// any request may be sent again.
-func (a *attempt) send(ctx context.Context, address string) (resp *http.Response, err error) {
+// send passes the request to the base transport, and waits for the headers. It marks the
+// errors that are the caller's, and those after which any request may be sent again.
+func (a *attempt) send(ctx context.Context) (resp *http.Response, err error) {
 	x, req := a.exchange, &a.request
-	if !a.copyRequest(ctx) {
+	if !a.copyRequest() {
 		return nil, context.Canceled
 	}
 	if req.Body, err = x.takeBody(); err != nil {
 		return nil, command.BadRequest(unprepared{err})
 	}
-	if mayBreak(req) {
-		a.upload = &upload{ReadCloser: req.Body, promised: req.ContentLength}
-		req.Body = a.upload
-	}
+	a.watchUpload()
 	var lent *loan
-	if address != "" {
-		direct(req, address)
-		if !x.replayable() {
-			lent = &loan{body: req.Body}
-			req.Body = lent
-			defer lent.giveUp()
-		}
+	if !x.replayable() {
+		lent = &loan{body: req.Body}
+		req.Body = lent
+		defer lent.giveUp()
 	}
-	resp, err = x.transport.base.RoundTrip(req)
-	switch {
-	case err == nil && resp == nil:
-		return nil, fmt.Errorf("hystrixhttp: %T: %w", x.transport.base, errNoResponse)
+	switch resp, err = a.roundTrip(ctx); {
 	case err == nil:
 		return resp, nil
-	case !isUnsent(err), a.upload.isBroken():
+	case a.isCallersFault(err):
+		return nil, command.BadRequest(err)
+	case !isUnsent(err) && (!a.sought.Load() || a.connected.Load()), lent != nil && !lent.recall():
 		return nil, err
-	case lent != nil && lent.recall():
+	case lent != nil:
 		x.returnBody()
-	case !x.replayable():
-		return nil, err
 	}
 	return nil, command.Unsent(err)
 }
 
-// A loan is a body with no GetBody, which a failed dial must not close, so that it
-// can still go to another instance.
-type loan struct {
-	body io.ReadCloser
-
-	mu       sync.Mutex
-	given    bool // it has been read, or will not be recalled
-	recalled bool
-	closed   bool
-}
-
-func (l *loan) Read(p []byte) (int, error) {
-	l.mu.Lock()
-	refused := l.recalled || l.closed
-	l.given = l.given || !refused
-	l.mu.Unlock()
-	if refused {
-		return 0, http.ErrBodyReadAfterClose
+func (a *attempt) roundTrip(ctx context.Context) (*http.Response, error) {
+	x, req, start := a.exchange, &a.request, time.Now()
+	a.startTrace(ctx)
+	defer a.stopWaiting()
+	defer a.endTrace()
+	if a.visit != nil {
+		a.direct(a.visit.instance.address)
 	}
-	return l.body.Read(p)
-}
-
-func (l *loan) Close() error {
-	l.mu.Lock()
-	due := l.given && !l.closed
-	l.closed = true
-	l.mu.Unlock()
-	if due {
-		return l.body.Close()
+	if req.Header["Connection"] == nil && x.connections.suspect(a.url.Host) {
+		req.Close = true
 	}
-	return nil
-}
-
-// recall takes the body back, unless it has been read.
-func (l *loan) recall() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.recalled = !l.given
-	return l.recalled
-}
-
-// giveUp lets Close through, also one that came before, unless the body is recalled.
-func (l *loan) giveUp() {
-	l.mu.Lock()
-	due := l.closed && !l.given && !l.recalled
-	l.given = !l.recalled
-	l.mu.Unlock()
-	if due {
-		closeBody(l.body)
+	resp, err := x.base.RoundTrip(req)
+	switch {
+	case err == nil && resp == nil:
+		return nil, fmt.Errorf("hystrixhttp: %T: %w", x.base, errNoResponse)
+	case err == nil:
+		a.progress()
+		a.pauses.change(func(p *pauses) {
+			if p.done != nil {
+				p.done() // the upload may pause for long yet, but the wait for the headers is over
+			}
+		})
+		return resp, nil
+	case a.reused.Load():
+		x.connections.unanswered(a.url.Host, start)
 	}
+	// An http.Client does this too, but only for an error that nothing has wrapped.
+	if record, ok := errors.AsType[tls.RecordHeaderError](err); ok && string(record.RecordHeader[:]) == "HTTP/" {
+		err = http.ErrSchemeMismatch
+	}
+	return nil, err
 }

@@ -37,14 +37,14 @@ type Service struct {
 const (
 	defaultMaxResponse = 10 << 20
 	maxErrorBody       = 4 << 10
-	maxRedirects       = 10 // as for any http.Client
 )
 
 // An endpoint is the part of a typed command that has no types.
 type endpoint struct {
 	Service
-	pattern *pattern
-	accept  string
+	pattern     *pattern
+	accept      string
+	connections connections
 }
 
 // newEndpoint panics if s or text is invalid.
@@ -70,7 +70,12 @@ func (s *Service) normalize() error {
 		return fmt.Errorf("Service.MaxResponseBytes must not be negative, got %d", s.MaxResponseBytes)
 	}
 	s.URL = strings.TrimSuffix(u.String(), "/")
-	s.Header = s.Header.Clone()
+	header := http.Header{}
+	for name, values := range s.Header {
+		name = http.CanonicalHeaderKey(name)
+		header[name] = append(header[name], values...)
+	}
+	s.Header = header
 	s.MaxResponseBytes = cmp.Or(s.MaxResponseBytes, defaultMaxResponse)
 	return nil
 }
@@ -103,48 +108,55 @@ func (e *endpoint) newRequest(ctx context.Context, in reflect.Value) (*http.Requ
 	if err != nil {
 		return nil, withoutURL(err)
 	}
-	req.Header = header
+	req.Header, req.Host = header, cmp.Or(header.Get("Host"), req.Host)
+	delete(header, "Host") // net/http sends the field, and ignores the header
 	return req, nil
 }
 
-type routeKey struct{}
+type sharedKey struct{}
 
-// withRoute gives all the attempts of one call a route to share, in their context.
-func withRoute[In, Out any](_ In, attempts observable.Observable[Out]) observable.Observable[Out] {
+// shares reports whether the endpoint's command needs [withShared]: it is balanced, or a write that may be hedged.
+func (e *endpoint) shares() bool {
+	p := e.pattern
+	return e.Balancer != nil || !isRead(p.method) && (isIdempotent(p.method, nil) || p.headers != nil)
+}
+
+// withShared gives all the attempts of one call a [shared], in their context.
+func withShared[In, Out any](_ In, attempts observable.Observable[Out]) observable.Observable[Out] {
 	return observable.Relay(func(ctx context.Context, next func(Out) bool) error {
-		return attempts.Run(context.WithValue(ctx, routeKey{}, new(route)), next)
+		return attempts.Run(context.WithValue(ctx, sharedKey{}, new(shared)), next)
 	})
 }
 
 // run is the function of the endpoint's command. read is given a 2xx response.
-func (e *endpoint) run(ctx context.Context, in reflect.Value, read func(*http.Response) error) (err error) {
-	send := func(ctx context.Context, address string) (*http.Response, error) {
-		req, err := e.newRequest(ctx, in)
-		if err != nil {
-			return nil, command.BadRequest(fmt.Errorf("hystrixhttp: %w", err))
-		}
-		if address != "" {
-			direct(req, address)
-		}
-		return e.send(req)
-	}
-	var resp *http.Response
-	var v *visit
-	if e.Balancer == nil {
-		resp, err = send(ctx, "")
-	} else {
-		resp, v, err = e.Balancer.send(ctx, ctx.Value(routeKey{}).(*route), send)
-	}
+func (e *endpoint) run(ctx context.Context, in reflect.Value, read func(*http.Response) error) error {
+	req, err := e.newRequest(ctx, in)
 	if err != nil {
-		return err
+		return command.BadRequest(fmt.Errorf("hystrixhttp: %w", err))
 	}
-	defer func() { _ = resp.Body.Close() }()
-	if resp.StatusCode/100 == 2 {
-		err = read(resp)
-	} else {
-		err = statusError(resp)
+	h, v := &hops{endpoint: e}, failed
+	if e.shares() {
+		call := ctx.Value(sharedKey{}).(*shared)
+		if h.route = &call.route; !isRead(req.Method) {
+			call.rivals.enter()
+			defer func() { call.rivals.leave(ctx, v) }()
+		}
 	}
-	v.release(err) // after a panic, the end of ctx does
+	resp, err := h.do(req)
+	if err == nil {
+		defer func() { _ = resp.Body.Close() }()
+		if resp.StatusCode/100 == 2 {
+			err = read(resp)
+		} else {
+			err = statusError(resp)
+		}
+	}
+	h.visit.release(err) // after a panic, the end of ctx does
+	if err == nil {
+		v = succeeded
+	} else if command.IsBadRequest(err) {
+		v = refused
+	}
 	return err
 }
 
@@ -155,40 +167,4 @@ func statusError(resp *http.Response) error {
 		return status
 	}
 	return command.Answer(status)
-}
-
-// send watches for redirects, since a failure to connect after one doesn't mean
-// that the request had no effect.
-func (e *endpoint) send(req *http.Request) (*http.Response, error) {
-	client := *cmp.Or(e.Client, http.DefaultClient)
-	check, redirected := client.CheckRedirect, false
-	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
-		redirected = true
-		switch {
-		case check != nil:
-			return check(next, via)
-		case len(via) >= maxRedirects:
-			return fmt.Errorf("stopped after %d redirects", maxRedirects)
-		}
-		return nil
-	}
-	resp, err := client.Do(req)
-	switch err = withoutURL(err); {
-	case err == nil:
-		return resp, nil
-	case redirected:
-	case isMalformed(err):
-		err = command.BadRequest(err)
-	case isUnsent(err):
-		err = command.Unsent(err)
-	}
-	return nil, err
-}
-
-// withoutURL keeps paths and queries out of errors, which go to logs and traces.
-func withoutURL(err error) error {
-	if wrapper, ok := err.(*url.Error); ok { //nolint:errorlint // only the outermost has our URL
-		return wrapper.Err
-	}
-	return err
 }

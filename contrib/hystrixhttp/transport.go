@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/rxhystrix/hystrix"
@@ -19,9 +20,10 @@ const OtherHosts = "(other hosts)"
 // It is safe for concurrent use, and needs no closing.
 type Transport struct {
 	config
-	base     http.RoundTripper
-	standard bool // base is an *http.Transport
-	command  *hystrix.Command[*exchange, *attempt]
+	base        http.RoundTripper
+	connections connections
+	openBodies  atomic.Int64
+	command     *hystrix.Command[*exchange, *attempt]
 }
 
 // withDefaults suits a client that was busy before it was wrapped. Any option or property overrides them.
@@ -37,7 +39,6 @@ func NewTransport(reg *command.Registry, base http.RoundTripper, options ...Opti
 		base = http.DefaultTransport
 	}
 	t := &Transport{base: base}
-	_, t.standard = base.(*http.Transport)
 	for _, option := range options {
 		option.apply(&t.config)
 	}
@@ -45,7 +46,7 @@ func NewTransport(reg *command.Registry, base http.RoundTripper, options ...Opti
 	t.command = hystrix.NewCommand(reg, OtherHosts, run, withDefaults(append(t.options, command.Template())...)...).
 		WithKey(func(x *exchange) string { return x.name }, t.keyOptions...).
 		WithRepeatable((*exchange).repeatable).
-		WithInline(func(x *exchange) bool { return t.standard && x.replayable() }).
+		WithInline(func(x *exchange) bool { return x.standard() != nil && x.replayable() }).
 		WithDiscard((*attempt).discard)
 	if t.fallback != nil {
 		t.command = t.command.WithFallback(fallBack)
@@ -57,19 +58,17 @@ func NewTransport(reg *command.Registry, base http.RoundTripper, options ...Opti
 // neither, the error is a net.Error that wraps a *command.Error, or is the cause
 // with which the request's context ended.
 //
-// The timeout bounds the wait for the response's headers, and the idle timeout each
-// Read of its body. The call keeps its slot until the body ends, fails or is closed.
-// It is over at once if the response is a failure or an upgrade, or has no body.
+// The timeout bounds each wait on the server until the response's headers, and the idle
+// timeout each Read of its body. The call keeps its slot until the body ends, fails or is
+// closed. It is over at once if the response is a failure or an upgrade, or has no body.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.URL == nil {
 		closeBody(req.Body)
 		return nil, errors.New("hystrixhttp: the request has no URL")
 	}
 	host := strings.ToLower(req.URL.Host)
-	x := &exchange{
-		transport: t, name: t.commandName(req, host), balancer: t.balancers[host],
-		original: req, body: req.Body, getBody: req.GetBody, idempotent: isIdempotent(req.Method, req.Header),
-	}
+	x := newExchange(req, t.base, &t.connections)
+	x.transport, x.name, x.balancer = t, t.commandName(req, host), t.balancers[host]
 	defer x.end()
 	ctx := req.Context()
 	switch a, lease, err := t.command.Hold(ctx, x); {

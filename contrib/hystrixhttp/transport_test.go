@@ -27,9 +27,9 @@ var spare = hystrixhttp.Fallback(func(*http.Request, error) (*http.Response, err
 	return &http.Response{Body: io.NopCloser(strings.NewReader("spare"))}, nil
 })
 
-func TestOnly5xxAnd429AreFailures(t *testing.T) {
+func TestOnlyTheServersFaultsAreFailures(t *testing.T) {
 	inEachWorld(t, func(w *world) {
-		for status, outcome := range map[int]string{200: "success", 300: "success", 400: "success", 408: "success", 429: "failure", 500: "failure", 599: "failure"} {
+		for status, outcome := range map[int]string{200: "success", 300: "success", 400: "success", 408: "success", 429: "failure", 500: "failure", 501: "success", 505: "success", 599: "failure"} {
 			host := "h" + strconv.Itoa(status)
 			w.serve(host, answer(status, "text"))
 			assert.Equal(w, reply{status: status, body: "text"}, w.get(w.client(), "http://"+host))
@@ -179,9 +179,12 @@ func TestCallerLeavesAnUploadWhoseBodyBlocks(t *testing.T) {
 	inEachWorld(t, func(w *world) {
 		w.serve("a", hang)
 		blocked, feed := io.Pipe()
+		ctx, cancel := context.WithTimeout(w.Context(), time.Minute)
+		defer cancel()
 		start := time.Now()
-		assert.ErrorIs(w, do(w.client(), newRequest(w, http.MethodPost, "http://a", struct{ io.Reader }{blocked})).err, command.ErrTimeout)
-		assert.Equal(w, time.Second, time.Since(start))
+		assert.ErrorIs(w, do(w.client(), newRequest(w, http.MethodPost, "http://a", struct{ io.Reader }{blocked}).WithContext(ctx)).err, context.DeadlineExceeded)
+		assert.Equal(w, time.Minute, time.Since(start))
+		assert.Zero(w, w.reg.Breaker("a").Health())
 		require.NoError(w, feed.Close())
 	})
 }
@@ -264,7 +267,9 @@ func TestFallbackCanSendTheRequestElsewhere(t *testing.T) {
 			return w.base.RoundTrip(req)
 		}))
 		assert.Equal(w, ok("replayed"), do(client, newRequest(w, http.MethodPost, "http://a", strings.NewReader("replayed"))))
-		assert.ErrorContains(w, do(client, newRequest(w, http.MethodPost, "http://nobody", track("used"))).err, "no GetBody")
+		assert.Equal(w, ok("unsent"), do(client, newRequest(w, http.MethodPost, "http://nobody", track("unsent"))))
+		w.serve("crashing", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+		assert.ErrorContains(w, do(client, newRequest(w, http.MethodPost, "http://crashing", track("used"))).err, "no GetBody")
 		require.NoError(w, w.reg.Update("a", command.ForceOpen(true)))
 		assert.Equal(w, ok("untouched"), do(client, newRequest(w, http.MethodPost, "http://a", track("untouched"))))
 	})
@@ -300,12 +305,12 @@ func TestBrokenBaseOrFallbackGivesAnError(t *testing.T) {
 
 func TestBadRequestIfSparesAStatus(t *testing.T) {
 	inWorld(t, "HTTP1", func(w *world) {
-		w.serve("one", answer(501, "not here"))
+		w.serve("one", answer(507, "not here"))
 		client := w.client(spare, w.balance("one"), with(command.BadRequestIf(func(err error) bool {
 			status, is := errors.AsType[*hystrixhttp.StatusError](err)
-			return is && status.Code == 501
+			return is && status.Code == 507
 		})))
-		assert.Equal(w, reply{status: 501, body: "not here"}, w.get(client, "http://service"))
+		assert.Equal(w, reply{status: 507, body: "not here"}, w.get(client, "http://service"))
 		assert.Equal(w, counts{"bad_request": 1}, w.outcomes("service"))
 		assert.Equal(w, counts{"bad_request": 1}, w.outcomes("service/one"))
 	})

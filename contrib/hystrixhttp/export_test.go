@@ -1,0 +1,11 @@
+package hystrixhttp
+
+var Complaints = complaints
+
+// InOrder makes b begin with the first instance of its list.
+func InOrder(b *Balancer) *Balancer {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.cursor = 0
+	return b
+}
