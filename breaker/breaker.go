@@ -84,6 +84,7 @@ func New(s Settings) *Breaker {
 // state and the counts stay. A command's breaker is configured through its
 // registry, which would overwrite these.
 func (b *Breaker) Configure(s Settings) error {
+	b.mustExist()
 	if err := s.validate(); err != nil {
 		return err
 	}
@@ -98,6 +99,7 @@ func (b *Breaker) Configure(s Settings) error {
 
 // Settings returns the current settings.
 func (b *Breaker) Settings() Settings {
+	b.mustExist()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.settings
@@ -105,10 +107,14 @@ func (b *Breaker) Settings() Settings {
 
 // State returns the state, which follows ForceOpen, ForceClosed and Disabled.
 // Asking changes nothing: an open circuit turns half open when it admits a probe.
-func (b *Breaker) State() State { return b.gate.Load().state }
+func (b *Breaker) State() State {
+	b.mustExist()
+	return b.gate.Load().state
+}
 
 // Health returns the counts of recent calls.
 func (b *Breaker) Health() Health {
+	b.mustExist()
 	now := clock.Now()
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -118,6 +124,7 @@ func (b *Breaker) Health() Health {
 // Reset closes the circuit and forgets its health, and the calls in flight. It
 // doesn't lift ForceOpen.
 func (b *Breaker) Reset() {
+	b.mustExist()
 	now := clock.Now()
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -160,11 +167,12 @@ func (b *Breaker) publishLocked(now clock.Instant, reason Reason, cause Health) 
 	case s.ForceOpen:
 		g.state, g.shutUntil, g.refusal = Open, clock.Never, &OpenError{Reason: Forced}
 	case b.state == Open:
-		g.shutUntil, g.tried = b.opened.Add(s.sleep(b.outage.failedProbes)-b.outage.slept), b.outage.tried
-		g.refusal = b.refusalLocked(g.shutUntil)
+		sleep := s.sleep(b.outage.failedProbes)
 		if s.probesEarly() {
-			g.earlyFrom = b.opened.Add(earlySleep)
+			sleep, g.earlyFrom = sleep-b.outage.slept, b.opened.Add(earlySleep)
 		}
+		g.shutUntil, g.tried = b.opened.Add(sleep), b.outage.tried
+		g.refusal = b.refusalLocked(g.shutUntil)
 	}
 	if old := b.gate.Swap(g); old != nil && old.state != g.state {
 		b.announceLocked(Change{From: old.state, To: g.state, At: now.Time(), Reason: reason, Health: cause, FailedProbes: b.outage.failedProbes})

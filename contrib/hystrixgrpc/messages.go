@@ -22,22 +22,22 @@ func asProto(v any) (protoreflect.Message, bool) {
 }
 
 // requestCopier returns a function that makes copies of req without reading it, or
-// nil if req is no protobuf message. It goes by the wire format, since proto.Clone
+// nil if protobuf can't encode it. It goes by the wire format, since proto.Clone
 // loses the sign of a zero.
-func requestCopier(req any) (func() (any, error), error) {
+func requestCopier(req any) func() (any, error) {
 	m, ok := asProto(req)
 	if !ok {
-		return nil, nil
+		return nil
 	}
 	wire, err := proto.Marshal(m.Interface())
 	if err != nil {
-		return nil, err
+		return nil
 	}
 	kind := m.Type()
 	return func() (any, error) {
 		c := kind.New().Interface()
 		return c, proto.Unmarshal(wire, c)
-	}, nil
+	}
 }
 
 // replyMaker returns a function that makes stand-ins for reply, or nil if it can't
@@ -47,9 +47,16 @@ func replyMaker(reply any) func() any {
 		kind := m.Type()
 		return func() any { return kind.New().Interface() }
 	}
-	if v := reflect.ValueOf(reply); v.Kind() == reflect.Pointer && !v.IsNil() && v.Elem().IsZero() {
-		kind := v.Type().Elem()
-		return func() any { return reflect.New(kind).Interface() }
+	switch v := reflect.Indirect(reflect.ValueOf(reply)); {
+	case !v.CanSet(): // no pointer, or a nil one
+	case v.IsZero():
+		return func() any { return reflect.New(v.Type()).Interface() }
+	case v.Kind() == reflect.Map && v.Len() == 0:
+		return func() any {
+			standIn := reflect.New(v.Type())
+			standIn.Elem().Set(reflect.MakeMap(v.Type()))
+			return standIn.Interface()
+		}
 	}
 	return nil
 }
@@ -58,7 +65,14 @@ func replyMaker(reply any) func() any {
 func moveReply(reply, standIn any) {
 	to, ok := asProto(reply)
 	if !ok {
-		reflect.ValueOf(reply).Elem().Set(reflect.ValueOf(standIn).Elem())
+		to, from := reflect.ValueOf(reply).Elem(), reflect.ValueOf(standIn).Elem()
+		if to.Kind() == reflect.Map && !to.IsNil() && !from.IsNil() { // the caller may hold the map elsewhere too
+			for key, value := range from.Seq2() {
+				to.SetMapIndex(key, value)
+			}
+		} else {
+			to.Set(from)
+		}
 		return
 	}
 	from := standIn.(proto.Message).ProtoReflect()

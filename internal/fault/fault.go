@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"context"
 	"errors"
 	"reflect"
 
@@ -11,13 +12,20 @@ import (
 
 // The kinds of refusal.
 var (
-	ErrTimeout     = errors.New("timed out")
+	ErrTimeout     = error(timeoutError{})
 	ErrRejected    = errors.New("rejected")
 	ErrRateLimited = errors.New("rate limited")
 
 	ErrFallbackRejected = errors.New("fallback rejected")
 	ErrFallbackDisabled = errors.New("fallback disabled")
 )
+
+// timeoutError matches context.DeadlineExceeded, as the timeouts of package net do.
+type timeoutError struct{}
+
+func (timeoutError) Error() string        { return "timed out" }
+func (timeoutError) Timeout() bool        { return true }
+func (timeoutError) Is(target error) bool { return target == context.DeadlineExceeded }
 
 // A Limit is the error of a call that ran into a limit. One is built for each
 // value of the limit, so that shedding load allocates nothing.
@@ -91,6 +99,15 @@ func IsLocalRefusal(err error) bool {
 // Carries reports whether err is cause, or wraps it with no verdict between.
 func Carries(err, cause error) bool {
 	return reflect.ValueOf(cause).Comparable() && find(err, func(e error) bool { return e == cause }) //nolint:errorlint // find unwraps
+}
+
+// CarriesLike is Carries for a cause that == can't compare. One that isn't deeply equal
+// even to itself, as when it holds a function, is known only by its type.
+func CarriesLike(err, cause error) bool {
+	opaque := !reflect.DeepEqual(cause, cause) //nolint:gocritic // false for functions and NaN
+	return find(err, func(e error) bool {
+		return reflect.TypeOf(e) == reflect.TypeOf(cause) && (opaque || reflect.DeepEqual(e, cause))
+	})
 }
 
 func marked(err error, has func(*Mark) bool) bool {
