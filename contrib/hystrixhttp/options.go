@@ -42,8 +42,8 @@ func OptionsFor(options func(name string) []command.Option) Option {
 // the server answered. If fallback returns an error, the caller gets the server's
 // response if there is one. It isn't called once the caller has a response.
 //
-// The request's body is whole if it has GetBody or was never sent, and is closed
-// when fallback returns.
+// The request's body is whole if it has GetBody, or the request was refused or failed
+// to connect. Otherwise reading it gives an error. It is closed when fallback returns.
 func Fallback(fallback func(req *http.Request, cause error) (*http.Response, error)) Option {
 	return Option{func(c *config) { c.fallback = fallback }}
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/cookiejar"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"testing"
@@ -110,6 +111,19 @@ func TestBaseThatTellsNothingMayHaveSentThePost(t *testing.T) {
 	inWorld(t, "HTTP1", func(w *world) {
 		sent := 0
 		w.base = roundTripper(func(*http.Request) (*http.Response, error) { sent++; return nil, io.EOF })
+		require.Error(w, do(w.client(w.balance("a", "b"), eager), newRequest(w, http.MethodPost, "http://service", nil)).err)
+		assert.Equal(w, 1, sent)
+	})
+}
+
+func TestBaseThatGivesUpOnADialMayYetSendThePost(t *testing.T) {
+	inWorld(t, "HTTP1", func(w *world) {
+		sent := 0
+		w.base = roundTripper(func(req *http.Request) (*http.Response, error) {
+			sent++
+			httptrace.ContextClientTrace(req.Context()).GetConn("a:80")
+			return nil, context.DeadlineExceeded // by a timeout of its own, which may leave the work running
+		})
 		require.Error(w, do(w.client(w.balance("a", "b"), eager), newRequest(w, http.MethodPost, "http://service", nil)).err)
 		assert.Equal(w, 1, sent)
 	})

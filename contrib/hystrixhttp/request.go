@@ -139,12 +139,18 @@ func (a *attempt) send(ctx context.Context) (resp *http.Response, err error) {
 		return resp, nil
 	case a.isCallersFault(err):
 		return nil, command.BadRequest(err)
-	case !isUnsent(err) && (!a.sought.Load() || a.connected.Load()), lent != nil && !lent.recall():
+	case !isUnsent(err) && !a.failedToConnect(err), lent != nil && !lent.recall():
 		return nil, err
 	case lent != nil:
 		x.returnBody()
 	}
 	return nil, command.Unsent(err)
+}
+
+// failedToConnect reports whether the base looked for a connection and got none. One that
+// merely stopped waiting may have left the work running.
+func (a *attempt) failedToConnect(err error) bool {
+	return a.sought.Load() && !a.connected.Load() && !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, context.Canceled)
 }
 
 func (a *attempt) roundTrip(ctx context.Context) (*http.Response, error) {
