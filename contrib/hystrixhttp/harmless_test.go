@@ -54,6 +54,22 @@ func TestPausedUploadsThroughAProxyFinish(t *testing.T) {
 	}
 }
 
+func TestCallersWhoLeaveWhileTheirUploadsPauseLeaveHealthAlone(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		w.serve("a", echo)
+		client := w.client()
+		traffic(100, 100*time.Millisecond, func(int) bool {
+			ctx, cancel := context.WithTimeout(w.Context(), 2*time.Second)
+			defer cancel()
+			body, feed := io.Pipe()
+			context.AfterFunc(ctx, func() { _ = feed.CloseWithError(ctx.Err()) })
+			return do(client, newRequest(w, http.MethodPost, "http://a", body).WithContext(ctx)).err == nil
+		})
+		assert.Zero(w, w.reg.Breaker("a").Health())
+		assert.Equal(w, counts{"cancelled": 100}, w.outcomes("a"))
+	})
+}
+
 func TestInstanceThatFailsAfterALongUploadIsBlamed(t *testing.T) {
 	inWorld(t, "HTTP1", func(w *world) {
 		w.serve("a", func(rw http.ResponseWriter, r *http.Request) {

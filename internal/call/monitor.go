@@ -85,9 +85,11 @@ func (c *Call) awaitCaller() (resume func()) {
 	return func() {
 		c.link.monitor.begin()
 		now := clock.Now()
+		// A caller who has left during the pause never waited on the dependency.
+		left := c.runningAt(now) && c.departure(now, true).err != nil
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.pauses--; c.pauses > 0 || c.end != 0 || c.sent > 0 {
+		if c.pauses--; left || c.pauses > 0 || c.end != 0 || c.sent > 0 {
 			return
 		}
 		c.sending, c.queued, c.waited = false, false, now.Sub(c.start)
