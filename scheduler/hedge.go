@@ -22,8 +22,8 @@ type HedgePolicy[T any] struct {
 // value or to complete wins. The others are cancelled and not waited for.
 //
 // A hedge that the budget refuses is skipped. A failed attempt starts no hedge:
-// the stream fails once no attempt is left running, with the last error, or at a
-// bad request once no earlier attempt is. When the context ends the subscriber leaves, even if src
+// the stream fails once no attempt is left running, with the last error, or at the
+// first bad request. When the context ends the subscriber leaves, even if src
 // ignores it. It panics if policy is invalid.
 func Hedge[T any](src observable.Observable[T], policy HedgePolicy[T]) observable.Observable[T] {
 	p := newHedger(policy.Delay, policy.Percentile, policy.Hedges, policy.Budget).protection()

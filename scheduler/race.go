@@ -27,13 +27,13 @@ type race struct {
 	answers      chan bool
 
 	attempts []*hedgeAttempt
+	running  int
 	turns    int // hedges that were started or skipped
 }
 
 type hedgeAttempt struct {
 	cancel context.CancelCauseFunc
 	done   chan error // closed when its slot is back
-	failed bool
 }
 
 // A step is an attempt's value, or its end.
@@ -57,8 +57,6 @@ func (r *race) run(next func(call.Value) bool) error {
 	defer timer.Stop()
 	r.startAttempt()
 	stream.Attached(run)
-	// A bad request waits for earlier attempts, since it may be a conflict with one of them.
-	var refusal step
 	for {
 		select {
 		case s := <-r.firsts:
@@ -66,15 +64,7 @@ func (r *race) run(next func(call.Value) bool) error {
 				r.win(s.attempt)
 				return r.follow(s, next)
 			}
-			s.attempt.failed = true
-			if r.call.IsBadRequest(s.Err) {
-				timer.Stop()
-				refusal = s
-			}
-			switch {
-			case refusal.Err != nil && !r.runsBefore(refusal.attempt):
-				return refusal.Err
-			case !r.runsBefore(nil):
+			if r.running--; r.running == 0 || r.call.IsBadRequest(s.Err) {
 				return s.Err
 			}
 			stream.LogLost(run, s.Err)
@@ -85,19 +75,6 @@ func (r *race) run(next func(call.Value) bool) error {
 			return run.Err()
 		}
 	}
-}
-
-// runsBefore reports whether an attempt that started before a has yet to fail. With nil, any does.
-func (r *race) runsBefore(a *hedgeAttempt) bool {
-	for _, earlier := range r.attempts {
-		if earlier == a {
-			break
-		}
-		if !earlier.failed {
-			return true
-		}
-	}
-	return false
 }
 
 // hedge starts another attempt if it can, and returns when to think of the next.
@@ -131,8 +108,9 @@ func (r *race) releaseSlot() {
 
 func (r *race) startAttempt() {
 	ctx, cancel := context.WithCancelCause(r.call.Run())
-	a := &hedgeAttempt{cancel: cancel, done: make(chan error)}
+	a := &hedgeAttempt{cancel, make(chan error)}
 	r.attempts = append(r.attempts, a)
+	r.running++
 
 	out := r.firsts
 	post := func(item stream.Item[call.Value]) bool {

@@ -163,7 +163,11 @@ func TestKeepaliveReplacesADeadConnectionWhileTheCircuitIsOpen(t *testing.T) {
 				time.Sleep(100 * time.Millisecond)
 			}
 			// A bare client is out for Time and the 20 seconds that a ping may take. The sleep window follows.
-			assert.LessOrEqual(r, time.Since(start), pings.Time+20*time.Second+5*time.Second)
+			limit := pings.Time + 20*time.Second + 5*time.Second
+			if !pings.PermitWithoutStream {
+				limit += 5 * time.Second // gRPC puts off the ping until there is a call, which is the next probe
+			}
+			assert.LessOrEqual(r, time.Since(start), limit)
 			calls.Wait()
 		})
 	}

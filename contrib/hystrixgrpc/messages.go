@@ -83,13 +83,13 @@ func moveReply(reply, standIn any) {
 	to.SetUnknown(from.GetUnknown())
 }
 
-// isIdempotent reports whether the method's definition has an idempotency_level.
-func isIdempotent(method string) bool {
+// idempotency returns the idempotency_level of the method's definition.
+func idempotency(method string) descriptorpb.MethodOptions_IdempotencyLevel {
 	name := strings.ReplaceAll(strings.TrimPrefix(method, "/"), "/", ".")
 	descriptor, err := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(name))
 	if err != nil {
-		return false
+		return descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN
 	}
 	options, _ := descriptor.Options().(*descriptorpb.MethodOptions)
-	return options.GetIdempotencyLevel() != descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN
+	return options.GetIdempotencyLevel()
 }

@@ -94,3 +94,31 @@ func TestTheServerIsToldHowManyAttemptsCameBefore(t *testing.T) {
 		assert.Equal(r, "[1]", told.GetValue())
 	}, with(command.Retries(1)))
 }
+
+func TestAHedgeNeverTurnsAWriteThatWorkedIntoAnError(t *testing.T) {
+	hedged := with(command.HedgeAfter(40*time.Millisecond), command.MaxHedges(3), command.Retries(2))
+	for _, code := range []codes.Code{codes.AlreadyExists, codes.Aborted, codes.FailedPrecondition, codes.NotFound} {
+		// The server does the work for the given attempt, if any, and refuses the others sooner.
+		server := func(working int) handler {
+			return func(n int, ss grpc.ServerStream) error {
+				if time.Sleep(50 * time.Millisecond); n != working {
+					return status.Error(code, "no")
+				}
+				time.Sleep(500 * time.Millisecond)
+				return ss.SendMsg(wrapperspb.String("done"))
+			}
+		}
+		for working := 1; working <= 2; working++ {
+			run(t, server(working), func(r *rig) {
+				reply, err := r.call()
+				require.NoError(r, err)
+				assert.Equal(r, "done", reply)
+			}, hedged, repeatAll)
+		}
+		run(t, server(0), func(r *rig) {
+			_, err := r.call()
+			assert.Equal(r, code, status.Code(err))
+			r.expect(command.OutcomeBadRequest)
+		}, hedged, repeatAll)
+	}
+}

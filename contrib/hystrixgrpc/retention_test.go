@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"testing"
 	"testing/synctest"
+	"time"
 	"weak"
 
 	"github.com/stretchr/testify/assert"
@@ -26,6 +27,7 @@ func TestTheLastFailureAndTheLogKeepNoRequest(t *testing.T) {
 			message := &text{Value: "large"}
 			sent := weak.Make(message)
 			err := call(context.WithValue(scope, note{}, message), message)
+			time.Sleep(time.Second) // the runtime keeps a stopped timer until it would have fired
 			synctest.Wait()
 			runtime.GC()
 			assert.True(r, sent.Value() == nil, "the %s call's message or context is alive", kind)

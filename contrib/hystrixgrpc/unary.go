@@ -3,12 +3,15 @@ package hystrixgrpc
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/rxhystrix/hystrix"
 	"github.com/rxhystrix/hystrix/command"
@@ -68,6 +71,7 @@ type unaryCall struct {
 	begin   sync.Once
 	sending func()                  // ends awaitSending
 	final   atomic.Pointer[failure] // one that no attempt may follow
+	hopeful atomic.Int32            // attempts that have begun and not failed
 
 	mu        sync.Mutex
 	reclaimed bool
@@ -105,16 +109,28 @@ func (u *unaryCall) attempt(ctx context.Context) (_ *answer, err error) {
 	}
 	u.begin.Do(func() { u.sending = u.awaitSending(ctx) })
 	defer u.sending()
+	u.hopeful.Add(1)
 	err = u.invoker(sendingContext{u.countAttempt(ctx), u.sending}, u.method, req, reply, u.cc, r.options(u.options)...)
 	// A unary attempt is over when its invoker returns, even one that stood in for gRPC.
 	r.draft.finished = r.receipt().finished
 	if err == nil {
 		return &answer{reply, r.draft}, nil
 	}
-	if f := (&failure{err, r.draft}); f.RetryAfter() == command.Forever {
+	f := &failure{err, r.draft}
+	if u.hopeful.Add(-1) > 0 && u.mayConflict(err) {
+		u.final.Store(f)
+		return nil, f // not marked as an answer, which would end the call while the other attempt may succeed
+	}
+	if f.RetryAfter() == command.Forever {
 		u.final.Store(f)
 	}
 	return nil, u.judge(err, r.draft)
+}
+
+// mayConflict reports whether the server could have refused a write just because it has another attempt of it.
+func (u *unaryCall) mayConflict(err error) bool {
+	conflicts := []codes.Code{codes.AlreadyExists, codes.Aborted, codes.FailedPrecondition, codes.NotFound}
+	return slices.Contains(conflicts, status.Code(err)) && idempotency(u.method) != descriptorpb.MethodOptions_NO_SIDE_EFFECTS
 }
 
 // A sendingContext learns that its RPC is being sent. gRPC asks for the deadline once it
@@ -150,5 +166,5 @@ func (u *unaryCall) reclaim() {
 func (u *unaryCall) isRepeatable() bool {
 	// Without stand-ins, two attempts would write to one reply.
 	return u.newReply != nil && u.final.Load() == nil &&
-		(isIdempotent(u.method) || u.repeatable != nil && u.repeatable(u.ctx, u.method))
+		(idempotency(u.method) != descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN || u.repeatable != nil && u.repeatable(u.ctx, u.method))
 }

@@ -267,20 +267,3 @@ func TestHedgeSettingsChangeFromTheNextCall(t *testing.T) {
 		k.attempt(slow).gave("a", 0)
 	})
 }
-
-func TestAHedgesConflictDoesNotFailAWriteThatWorks(t *testing.T) {
-	conflict := command.Answer(errBoom)
-	for first, want := range map[*script]error{new(answer("created")): nil, new(fail(errFallback)): conflict} {
-		eachWay(t, func(r *rig) {
-			var attempts atomic.Int32
-			_, err := r.call(r.Context(), r.define("K", command.HedgeAfter(10*ms), command.MaxHedges(3)), func(ctx context.Context) (string, error) {
-				if attempts.Add(1) == 1 {
-					return after(500*ms, *first)(ctx)
-				}
-				return "", conflict
-			})
-			assert.Equal(r, want, err)
-			assert.EqualValues(r, 2, attempts.Load())
-		})
-	}
-}

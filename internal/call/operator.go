@@ -139,9 +139,6 @@ func (l *Link) subscribe(ctx context.Context, next func(Value) bool) error {
 	c := l.newCall(ctx)
 	defer c.leave()
 	defer c.Unwind()
-	if lease := c.lease(); lease != nil && l.owner != nil {
-		lease.releaseSlots() // an operator has subscribed again, and the lease will keep this run's slot
-	}
 	if l.single {
 		err := c.Settle(c.link.Run(c, nil))
 		if err == nil {
