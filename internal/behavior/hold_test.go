@@ -732,7 +732,7 @@ func TestO4AnOperatorMayChangeTheValueAndSubscribeAgain(t *testing.T) {
 	})
 }
 
-func TestO4EachRunThatSucceedsUnderAnOperatorKeepsItsSlot(t *testing.T) {
+func TestO4ALeaseKeepsOneSlotHoweverManyRunsSucceed(t *testing.T) {
 	eachIsolation(t, func(r *rig) {
 		c := r.define("c", command.MaxConcurrent(2)).WithOperator(func(_ script, o source) source {
 			return o.Filter(func(v string) bool { return v != "stale" }).SwitchIfEmpty(o)
@@ -742,7 +742,7 @@ func TestO4EachRunThatSucceedsUnderAnOperatorKeepsItsSlot(t *testing.T) {
 		require.Equal(r, "v", v)
 
 		lease := r.mustHold(r.Context(), c, runsOf(answer("stale"), answer("v")).run, "v")
-		assert.Zero(r, r.slotsLeft("c"), "the operator may have kept the first result")
+		assert.Equal(r, 1, r.slotsLeft("c"))
 		lease.Release(nil)
 		assert.Equal(r, 2, r.slotsLeft("c"))
 	})

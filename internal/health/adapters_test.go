@@ -55,8 +55,41 @@ var adapterWays = []way{
 	}},
 }
 
+// A pipeListener stands in for bufconn under net/http. A deadline of bufconn's can fire after
+// it was cleared, and the server then cancels every later request on that connection.
+type pipeListener struct {
+	conns  chan net.Conn
+	closed chan struct{}
+}
+
+func (l pipeListener) Accept() (net.Conn, error) {
+	select {
+	case conn := <-l.conns:
+		return conn, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (l pipeListener) Close() error {
+	close(l.closed)
+	return nil
+}
+
+func (pipeListener) Addr() net.Addr { return &net.UnixAddr{Name: "pipe"} }
+
+func (l pipeListener) dial(context.Context, string, string) (net.Conn, error) {
+	client, server := net.Pipe()
+	select {
+	case l.conns <- server:
+		return client, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
 func (w *world) serveHTTP() http.RoundTripper {
-	listener := bufconn.Listen(1 << 10)
+	listener := pipeListener{make(chan net.Conn), make(chan struct{})}
 	server := &http.Server{ErrorLog: log.New(io.Discard, "", 0), Handler: http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		values, _ := strconv.Atoi(r.FormValue("values"))
@@ -76,7 +109,7 @@ func (w *world) serveHTTP() http.RoundTripper {
 		}
 	})}
 	go func() { _ = server.Serve(listener) }()
-	base := &http.Transport{MaxIdleConnsPerHost: 100, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return listener.DialContext(ctx) }}
+	base := &http.Transport{MaxIdleConnsPerHost: 100, DialContext: listener.dial}
 	w.Cleanup(func() {
 		base.CloseIdleConnections()
 		_ = server.Close()
