@@ -32,12 +32,11 @@ func newPart(d document) part {
 	spring := map[string]entry{}
 	for _, e := range d {
 		if name, ok := strings.CutPrefix(e.name, "spring."); ok {
-			key, listed := relaxed(name), strings.ContainsAny(name, "]0123456789") && listIndex.MatchString(name)
-			if listed {
+			key := relaxed(name)
+			if strings.ContainsAny(name, "]0123456789") && listIndex.MatchString(name) {
 				key = relaxed(listIndex.ReplaceAllString(name, ""))
-			}
-			if before := spring[key].value; before != "" && listed {
-				e.value = before[:min(len(before), maxValueLength)] + "," + e.value // too long already, if it is cut
+				before := spring[key].value
+				e.value = strings.TrimPrefix(before[:min(len(before), maxValueLength)]+","+e.value, ",") // too long already, if it is cut
 			}
 			e.value = strings.TrimSpace(e.value)
 			spring[key] = e

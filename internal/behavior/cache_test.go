@@ -144,7 +144,6 @@ func TestCacheDiscardsAResultThatComesAfterAllHaveLeft(t *testing.T) {
 	})
 }
 
-// C3 holds for a shared run: a patient caller's deadline counts as a timeout.
 func TestCacheJudgesALoneCallersDeadlineAsAnUncachedCallDoes(t *testing.T) {
 	eachWay(t, func(r *rig) {
 		for _, deadline := range []time.Duration{100 * ms, 400 * ms} {
