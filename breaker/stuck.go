@@ -58,6 +58,7 @@ func (s *stuck) look(now clock.Instant, m *call.Monitor, timeout time.Duration, 
 		fallthrough
 	case ended != s.ended:
 		*s = stuck{since: now, timeout: timeout, running: s.running, ended: ended, counted: ended, begun: begun, begunBy: now}
+		m.Mark(now)
 		return 0
 	}
 	s.timeout = max(s.timeout, timeout)
@@ -80,5 +81,6 @@ func (s *stuck) look(now clock.Instant, m *call.Monitor, timeout time.Duration, 
 		s.running += int32(hung)
 	}
 	s.begun, s.begunBy = begun, now
+	m.Mark(now)
 	return hung
 }

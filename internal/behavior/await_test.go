@@ -91,3 +91,30 @@ func TestAwaitCallerDoesNothingWithoutACallThatWaitsForItsAnswer(t *testing.T) {
 		assert.ErrorIs(r, err, command.ErrTimeout)
 	})
 }
+
+func TestH3NewUploadsDoNotHideHungOnesAndMovingOnesAreNotHung(t *testing.T) {
+	moving := func(ctx context.Context) (string, error) {
+		for range 100 {
+			time.Sleep(330 * ms)
+			command.AwaitCaller(ctx)()
+		}
+		return "a", nil
+	}
+	for healthy, upload := range map[bool]script{false: awaitingCaller(time.Second, hang), true: moving} {
+		eachKind(t, with(command.Timeout(command.Forever), command.MaxConcurrent(1000)), func(k *trial) {
+			k.attempt(after(20*ms, answer("a")))
+			ctx, cancel := context.WithCancel(k.Context())
+			var uploads []func() error
+			for range 100 {
+				uploads = append(uploads, k.aside(ctx, upload))
+				time.Sleep(200 * ms)
+			}
+			assert.Equal(k, healthy, k.reg.Breaker("K").State() == breaker.Closed)
+			cancel()
+			for _, wait := range uploads {
+				_ = wait()
+			}
+			time.Sleep(time.Minute) // for the functions that ignore their context
+		})
+	}
+}

@@ -15,6 +15,7 @@ type Monitor struct {
 	begun, ended atomic.Int64
 	leases       atomic.Int64 // whose holders are waiting
 	answered     atomic.Int64 // a clock.Instant
+	marked       atomic.Int64 // a clock.Instant; see Mark
 	// timeout is the latest that was met beyond another operator, where a call can't see it as it starts.
 	timeout atomic.Int64
 }
@@ -24,6 +25,9 @@ func (m *Monitor) Waits() (begun, ended int64) {
 	ended = m.ended.Load()
 	return m.begun.Load(), ended
 }
+
+// Mark says that the breaker is watching the waits that began before at.
+func (m *Monitor) Mark(at clock.Instant) { m.marked.Store(int64(at)) }
 
 // AnyWaiting reports whether any function or lease is waiting on the dependency.
 func (m *Monitor) AnyWaiting() bool {
@@ -43,6 +47,16 @@ func (m *Monitor) begin() {
 func (m *Monitor) end() {
 	if m != nil {
 		m.ended.Add(1)
+	}
+}
+
+// pause ends a wait because the function has turned to its caller. Unless the breaker is watching
+// that wait, it is taken back instead: a hung server's buffers accept the start of every upload.
+func (m *Monitor) pause(began clock.Instant) {
+	if m != nil && int64(began) >= m.marked.Load() {
+		m.begun.Add(-1)
+	} else {
+		m.end()
 	}
 }
 
@@ -81,7 +95,7 @@ func (c *Call) awaitCaller() (resume func()) {
 	}
 	c.detailLocked().pauses++
 	c.sending = true
-	c.link.monitor.end()
+	c.link.monitor.pause(c.readyLocked())
 	return func() {
 		c.link.monitor.begin()
 		now := clock.Now()

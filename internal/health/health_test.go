@@ -253,7 +253,7 @@ func (r *run) timeToOpen() time.Duration {
 	if r.sickness == stalls || r.way.hasLongIdleTimeout() {
 		wait *= 2 // ten slots take two rounds to make 20 errors
 	}
-	return wait + 12*time.Second + 100*r.gap
+	return wait + 12*time.Second + max(100*r.gap, 20*r.interval()) // a burst may be one batch
 }
 
 // timeToClose is the sleep window, with the wait for a caller who can be a probe and the time
@@ -261,6 +261,9 @@ func (r *run) timeToOpen() time.Duration {
 func (r *run) timeToClose() time.Duration {
 	a, deadline := r.habit.call(0, r.dependency)
 	probe := 5*r.interval() + a.upload + 3*r.slowest() + 250*ms
+	if r.setup.name == "Classic" && r.way.name == "HTTP instance" {
+		probe += a.upload // the service's ten slots may all be taken by uploads
+	}
 	if r.setup.sleep == 0 || r.way.name == "HTTP instance" { // an instance has settings of its own
 		return 5*time.Second + probe
 	}
