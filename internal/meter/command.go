@@ -30,7 +30,7 @@ type Command struct {
 	pendingUntil clock.Instant // when the newest buckets close; zero if that isn't known
 	pendingShed  int64
 	pendingCount int
-	pending      [16]time.Duration // the successes' run times
+	pending      [12]time.Duration // the successes' run times
 
 	noPercentiles      bool
 	counts             counts // of the newest bucket
