@@ -4,6 +4,7 @@ import (
 	"flag"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -115,6 +116,11 @@ func (d plotter) plot(streams bool) plot {
 		p.Mode = drawOne(d, "single's mode", "Execute", "Queue", "Hold", p.Mode, p.Mode)
 	}
 	p.Cues = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) cue { return plotter{t, d.dust}.cue(p.Stream) }), 1, 8).Draw(d.T, "cues")
+	// A shared run may or may not have gone on to its next wait when its last subscriber has had
+	// enough. If that wait ignored the context, two playbacks would end at different times.
+	if p.Cached && slices.ContainsFunc(p.Cues, func(c cue) bool { return c.Take > 0 }) {
+		return p.heeding()
+	}
 	return p
 }
 

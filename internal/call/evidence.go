@@ -78,6 +78,9 @@ func (c *Call) Evidence() Evidence {
 	c.mu.Lock()
 	began, answered, end, cause, inner := c.began, c.answered, c.end, c.cause, c.enclosed.evidence()
 	e := Evidence{Gap: w.gap, Began: began, Delivered: w.delivered, Left: c.left || c.satisfied, TimedOut: events.Has(event.Timeout), Deadline: c.overdue}
+	if !e.TimedOut && inner != nil && len(c.enclosed.running) > 0 {
+		inner = nil // the caller has left a hedged attempt that has yet to say so, and this is an earlier one's
+	}
 	c.mu.Unlock()
 	if w.since != 0 {
 		e.Took = end.Sub(w.since)
