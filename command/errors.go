@@ -77,10 +77,14 @@ func (e *Error) Error() string {
 }
 
 func withRemedy(err error) string {
-	if limit, ok := errors.AsType[*fault.Limit](err); ok {
+	switch limit, ok := errors.AsType[*fault.Limit](err); {
+	case !ok:
+		return fmt.Sprint(err)
+	case limit.Found:
+		return fmt.Sprintf("%v (%s sets a fixed one)", limit, limit.Option)
+	default:
 		return fmt.Sprintf("%v (raise %s)", limit, limit.Option)
 	}
-	return fmt.Sprint(err)
 }
 
 // Unwrap returns the cause, and the fallback's error if there is one.

@@ -39,25 +39,6 @@ const (
 // Isolation chooses the strategy. The default is [Goroutine].
 func Isolation(s Strategy) Option { return set("Isolation", setting.Strategy, string(s)) }
 
-// MaxConcurrent is how many calls may run at once: the size of the command's pool,
-// or under [Semaphore] isolation its own limit. The default is 10.
-func MaxConcurrent(n int) Option {
-	if n < 1 {
-		return invalid("MaxConcurrent", "must be at least 1", n)
-	}
-	return all(set("MaxConcurrent", setting.CoreSize, n), option(func(o *registry.Options) {
-		o.Choose("MaxConcurrent", setting.SemaphoreLimit.Setting, n)
-	}))
-}
-
-// MaxQueue is how many calls may wait for a slot of the pool. The default is none.
-func MaxQueue(n int) Option {
-	if n < 0 {
-		return invalid("MaxQueue", "must not be negative", n)
-	}
-	return set("MaxQueue", setting.MaxQueue, n)
-}
-
 // Forever turns off a [Timeout] or an [IdleTimeout].
 const Forever = call.Forever
 

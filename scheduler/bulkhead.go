@@ -11,49 +11,50 @@ import (
 )
 
 // Bulkhead runs src on a goroutine of its own, in a slot of p, and delivers its
-// values on the subscriber's. It queues for a slot if it may, and otherwise fails
-// at once with [ErrRejected].
+// values on the subscriber's. It queues for a slot if it may, and fails with
+// [ErrRejected] if it gets none.
 //
 // When the context ends the subscriber leaves, even if src ignores it. One that has
 // had enough waits 10 milliseconds at most. The slot stays taken until src really returns.
 func Bulkhead[T any](src observable.Observable[T], p *Pool) observable.Observable[T] {
 	needPool("Bulkhead", p)
-	return call.Operator(src, call.Protection{Stage: call.Isolation, Bulkhead: p, Run: p.isolate})
+	return call.Operator(src, call.Protection{Stage: call.Isolation, Bulkhead: poolSlots{p}, Run: p.isolate})
 }
 
 func (p *Pool) isolate(c *call.Call, inner *call.Link, next func(call.Value) bool) error {
-	place, refusal := p.enter(c.Start())
-	if refusal != nil {
-		return c.Refuse(event.PoolRejected, refusal)
-	}
-	if place != nil {
-		if err := p.await(c.Run(), place); err != nil {
+	now := c.Start()
+	ticket, passed := p.gate.Pass(now)
+	if !passed {
+		var refused bool
+		var err error
+		ticket, refused, err = awaitSlot(c, &p.gate, event.PoolRejected)
+		if now = clock.Now(); refused {
+			p.count(now, PoolCounts{Rejected: 1})
+		}
+		if err != nil {
 			return err
 		}
-		c.Waited()
-		// The slot may have come free at the very instant that time ran out.
-		if !c.Outlasts(clock.Now()) {
-			p.Release()
-			return observable.ErrTimeout
-		}
 	}
-	if c.Inline {
-		defer c.ReleaseSlot(p)
-		return inner.Run(c, next)
+	p.countStart(now)
+	s := slot{&p.gate, ticket}
+	switch {
+	case c.Inline:
+		return s.runInline(c, poolSlots{p}, inner, next)
+	case next != nil:
+		return s.stream(c, next, func(next func(call.Value) bool) error { return relayValues(c, p, inner, next) })
 	}
-	if next == nil {
-		c.Attend()
-		c.Retain()
-		go work(c, p, inner, nil, (*call.Call).Return)
-		return c.Await()
-	}
-	return relayValues(c, p, inner, next)
+	c.Attend()
+	c.Retain()
+	go work(c, p, inner, nil, (*call.Call).Return)
+	err := c.Await()
+	s.report(c, err)
+	return err
 }
 
 // work is the function's goroutine, for which c is retained. The slot is back before done is told.
 func work(c *call.Call, p *Pool, inner *call.Link, next func(call.Value) bool, done func(*call.Call, error)) {
 	stream.Finally(func() error { return inner.Run(c, next) }, func(err error) {
-		c.ReleaseSlot(p)
+		c.ReleaseSlot(poolSlots{p})
 		c.LogPanic(err)
 		c.Drop()
 		done(c, err)

@@ -20,5 +20,3 @@ func need(ok bool, what string, got any) {
 		panic(fmt.Sprintf("scheduler: %s, got %v", what, got))
 	}
 }
-
-const overRelease = "scheduler: Release was called with no slot taken"

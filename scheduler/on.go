@@ -3,8 +3,10 @@ package scheduler
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/rxhystrix/hystrix/internal/clock"
+	"github.com/rxhystrix/hystrix/internal/limit"
 	"github.com/rxhystrix/hystrix/internal/stream"
 	"github.com/rxhystrix/hystrix/observable"
 )
@@ -48,9 +50,15 @@ func ObserveOn[T any](src observable.Observable[T], p *Pool, buffer Buffer) obse
 
 // acquire takes a slot, by way of the queue if need be.
 func (p *Pool) acquire(ctx context.Context) error {
-	place, refusal := p.enter(clock.Now())
-	if place == nil {
-		return refusal
+	_, place, err := p.gate.Enter(limit.Caller{Priority: limit.PriorityOf(ctx), Deadline: clock.Never, Untimed: true})
+	if place != nil {
+		stream.Attached(ctx)
+		_, err = p.gate.Await(ctx, place)
 	}
-	return p.await(ctx, place)
+	if err == nil {
+		p.countStart(clock.Now())
+	} else if errors.Is(err, ErrRejected) {
+		p.count(clock.Now(), PoolCounts{Rejected: 1})
+	}
+	return err
 }

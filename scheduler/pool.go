@@ -1,37 +1,46 @@
 package scheduler
 
 import (
-	"container/list"
-	"context"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/rxhystrix/hystrix/internal/clock"
 	"github.com/rxhystrix/hystrix/internal/fault"
+	"github.com/rxhystrix/hystrix/internal/limit"
 	"github.com/rxhystrix/hystrix/internal/rolling"
-	"github.com/rxhystrix/hystrix/internal/stream"
 )
 
-// A Pool is a number of slots with a bounded, first-in-first-out queue for them.
-// It is only a limit, and keeps no workers. It is safe for concurrent use.
+// A Pool is a number of slots, with a queue for them. It is only a limit, and keeps
+// no workers. It is safe for concurrent use.
 type Pool struct {
-	mu       sync.Mutex
-	limit    int
-	maxQueue int
-	refusal  error // made when it is first needed
-	inUse    int
-	queue    list.List // of chan struct{}, closed to hand over a slot
-	recent   rolling.Window[PoolCounts]
-	total    PoolCounts
+	gate limit.Gate
+
+	mu     sync.Mutex
+	recent rolling.Window[PoolCounts]
+	total  PoolCounts
 }
 
-// NewPool returns a pool of limit slots, for which maxQueue more may wait. It
-// panics if limit is below 1 or maxQueue is negative.
+// NewPool returns a pool of limit slots, for which maxQueue more may wait, first in, first
+// out. It panics if limit is below 1 or maxQueue is negative.
 func NewPool(limit, maxQueue int) *Pool {
-	p := new(Pool)
-	p.SetWindow(10*time.Second, 10)
+	p := newPool()
 	p.Resize(limit, maxQueue)
+	return p
+}
+
+// NewAdaptivePool returns a pool that finds its own limit, up to ceiling, from how the
+// sources that [Bulkhead] runs in it answer. It loses no call to a dependency with room to
+// spare. One that is sent more than it can serve is kept busy, and the excess fails with
+// [ErrRejected], lowest priority first. It panics if ceiling is below 1.
+func NewAdaptivePool(ceiling int) *Pool {
+	p := newPool()
+	p.Adapt(ceiling)
+	return p
+}
+
+func newPool() *Pool {
+	p := &Pool{gate: limit.Gate{Pool: true}}
+	p.SetWindow(10*time.Second, 10)
 	return p
 }
 
@@ -49,99 +58,38 @@ func needPool(operator string, p *Pool) {
 	}
 }
 
-// Resize changes the limits. Work that is running or queued keeps its place.
+// Resize fixes the limits. Work that is running or queued keeps its place.
 func (p *Pool) Resize(limit, maxQueue int) {
 	p.mustExist()
 	need(limit >= 1, "a pool's limit must be at least 1", limit)
 	need(maxQueue >= 0, "a pool's queue size must not be negative", maxQueue)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.limit, p.maxQueue, p.refusal = limit, maxQueue, nil
-	p.admitLocked()
+	p.gate.Fix(limit, maxQueue)
+}
+
+// Adapt makes the pool as one from [NewAdaptivePool]. If it is already, it keeps the limit it has found.
+func (p *Pool) Adapt(ceiling int) {
+	p.mustExist()
+	need(ceiling >= 1, "a pool's ceiling must be at least 1", ceiling)
+	p.gate.Adapt(ceiling)
 }
 
 // TryAcquire takes a slot if one is free.
 func (p *Pool) TryAcquire() bool {
 	p.mustExist()
-	now := clock.Now()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.takeLocked(now)
+	taken := p.gate.TryAcquire()
+	if taken {
+		p.countStart(clock.Now())
+	}
+	return taken
 }
 
 // Release returns a slot that TryAcquire took. It panics if none is taken.
 func (p *Pool) Release() {
 	p.mustExist()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.inUse == 0 {
-		panic(overRelease)
-	}
-	p.inUse--
-	p.admitLocked()
+	p.gate.Release()
 }
 
-// takeLocked cannot jump the queue, which is empty whenever a slot is free.
-func (p *Pool) takeLocked(now clock.Instant) bool {
-	if p.inUse >= p.limit {
-		return false
-	}
-	p.inUse++
-	p.countLocked(now, PoolCounts{Started: 1, PeakInUse: p.inUse})
-	return true
-}
+// poolSlots is a pool as a call.Bulkhead.
+type poolSlots struct{ *Pool }
 
-func (p *Pool) admitLocked() {
-	for p.queue.Len() > 0 && p.takeLocked(clock.Now()) {
-		close(p.queue.Remove(p.queue.Front()).(chan struct{}))
-	}
-}
-
-// enter takes a slot, or a place in the queue to be passed to await, or refuses.
-func (p *Pool) enter(now clock.Instant) (place *list.Element, refusal error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	switch {
-	case p.takeLocked(now):
-		return nil, nil
-	case p.queue.Len() >= p.maxQueue:
-		p.countLocked(now, PoolCounts{Rejected: 1})
-		return nil, p.refusalLocked()
-	}
-	return p.queue.PushBack(make(chan struct{})), nil
-}
-
-func (p *Pool) refusalLocked() error {
-	if p.refusal == nil {
-		p.refusal = &fault.Limit{
-			Kinds:  []error{ErrRejected},
-			Text:   fmt.Sprintf("rejected: the pool's limit of %d at once, with %d queued, is reached", p.limit, p.maxQueue),
-			Option: "command.MaxConcurrent or command.MaxQueue",
-		}
-	}
-	return p.refusal
-}
-
-// await waits in the queue for a slot. If ctx ends it gives up its place.
-func (p *Pool) await(ctx context.Context, place *list.Element) error {
-	stream.Attached(ctx)
-	admitted := place.Value.(chan struct{})
-	select {
-	case <-admitted:
-	case <-ctx.Done():
-	}
-	err := ctx.Err()
-	if err == nil {
-		return nil
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	select {
-	case <-admitted:
-		p.inUse--
-		p.admitLocked()
-	default:
-		p.queue.Remove(place)
-	}
-	return err
-}
+func (p poolSlots) Park(delta int) { p.gate.Park(delta) }

@@ -4,13 +4,35 @@ import (
 	"time"
 
 	"github.com/rxhystrix/hystrix/internal/clock"
+	"github.com/rxhystrix/hystrix/internal/limit"
 )
 
-// PoolStats is a pool's size and load at one moment.
+// PoolStats is the size and load of a pool or a semaphore at one moment.
 type PoolStats struct {
+	// An adaptive Limit includes the streams and leases that have had their first answer,
+	// which count only against the ceiling. Its MaxQueue is zero, since time bounds its queue.
 	Limit, MaxQueue int
 	InUse, Queued   int
+
+	// Adaptive says that the limit is found and not set. If it isn't, the rest are zero.
+	Adaptive bool
+	Ceiling  int
+	Reason   LimitReason // why the limit last moved
+	MovedAt  time.Time   // zero while Reason is LimitInitial
 }
+
+// A LimitReason says why an adaptive limit last moved.
+type LimitReason = limit.Reason
+
+// The reasons.
+const (
+	LimitInitial   = limit.Initial   // it hasn't
+	LimitAnswers   = limit.Answers   // it rose, since calls were answered quickly
+	LimitIdle      = limit.Idle      // it fell, since its room went unused
+	LimitMeasuring = limit.Measuring // it was cut for a moment, to see whether latency falls
+	LimitCongested = limit.Congested // latency did fall, so the limit follows what the dependency can serve
+	LimitSlower    = limit.Slower    // latency didn't fall, so it is the new normal and the limit went back
+)
 
 // PoolUsage is what a pool has done, lately and in all.
 type PoolUsage struct {
@@ -34,9 +56,7 @@ func (c *PoolCounts) add(other *PoolCounts) {
 // Stats returns the pool's size and load.
 func (p *Pool) Stats() PoolStats {
 	p.mustExist()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return PoolStats{Limit: p.limit, MaxQueue: p.maxQueue, InUse: p.inUse, Queued: p.queue.Len()}
+	return PoolStats(p.gate.Stats())
 }
 
 // Usage returns what the pool has done.
@@ -45,7 +65,7 @@ func (p *Pool) Usage() PoolUsage {
 	now := clock.Now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.countLocked(now, PoolCounts{PeakInUse: p.inUse})
+	p.countLocked(now, PoolCounts{PeakInUse: p.gate.InUse()})
 	s := PoolUsage{Window: p.recent.Span(), Total: p.total}
 	for _, bucket := range p.recent.All(now) {
 		s.Recent.add(bucket)
@@ -63,6 +83,16 @@ func (p *Pool) SetWindow(span time.Duration, buckets int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.recent.Reshape(now, span, buckets, (*PoolCounts).add)
+}
+
+func (p *Pool) countStart(now clock.Instant) {
+	p.count(now, PoolCounts{Started: 1, PeakInUse: p.gate.InUse()})
+}
+
+func (p *Pool) count(now clock.Instant, c PoolCounts) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.countLocked(now, c)
 }
 
 func (p *Pool) countLocked(now clock.Instant, c PoolCounts) {

@@ -1,25 +1,14 @@
 package scheduler
 
 import (
-	"fmt"
-	"sync/atomic"
-
 	"github.com/rxhystrix/hystrix/internal/call"
 	"github.com/rxhystrix/hystrix/internal/event"
-	"github.com/rxhystrix/hystrix/internal/fault"
+	"github.com/rxhystrix/hystrix/internal/limit"
 	"github.com/rxhystrix/hystrix/observable"
 )
 
-// A Semaphore is a number of slots, with no queue. It is safe for concurrent use.
-type Semaphore struct {
-	limit, inUse atomic.Int64
-	lastRefusal  atomic.Pointer[semaphoreRefusal] // made when it is first needed
-}
-
-type semaphoreRefusal struct {
-	limit int64
-	err   error
-}
+// A Semaphore is a number of slots. If that is fixed, it has no queue. It is safe for concurrent use.
+type Semaphore struct{ gate limit.Gate }
 
 // NewSemaphore returns a semaphore of limit slots. It panics if limit is negative.
 func NewSemaphore(limit int) *Semaphore {
@@ -28,63 +17,53 @@ func NewSemaphore(limit int) *Semaphore {
 	return s
 }
 
-// Resize changes the limit. Slots that are taken stay taken.
-func (s *Semaphore) Resize(limit int) {
-	need(limit >= 0, "a semaphore's limit must not be negative", limit)
-	s.limit.Store(int64(limit))
+// NewAdaptiveSemaphore is [NewAdaptivePool] for [Limit].
+func NewAdaptiveSemaphore(ceiling int) *Semaphore {
+	s := new(Semaphore)
+	s.Adapt(ceiling)
+	return s
 }
 
-func (s *Semaphore) refusal() error {
-	r, limit := s.lastRefusal.Load(), s.limit.Load()
-	if r == nil || r.limit != limit {
-		r = &semaphoreRefusal{limit, &fault.Limit{
-			Kinds:  []error{ErrRejected},
-			Text:   fmt.Sprintf("rejected: the semaphore's limit of %d at once is reached", limit),
-			Option: "command.MaxConcurrent",
-		}}
-		s.lastRefusal.Store(r)
-	}
-	return r.err
+// Resize fixes the limit. Slots that are taken stay taken.
+func (s *Semaphore) Resize(limit int) {
+	need(limit >= 0, "a semaphore's limit must not be negative", limit)
+	s.gate.Fix(limit, 0)
+}
+
+// Adapt is [Pool.Adapt] for a semaphore.
+func (s *Semaphore) Adapt(ceiling int) {
+	need(ceiling >= 1, "a semaphore's ceiling must be at least 1", ceiling)
+	s.gate.Adapt(ceiling)
 }
 
 // TryAcquire takes a slot if one is free.
-func (s *Semaphore) TryAcquire() bool {
-	limit := s.limit.Load()
-	for {
-		n := s.inUse.Load()
-		if n >= limit {
-			return false
-		}
-		if s.inUse.CompareAndSwap(n, n+1) {
-			return true
-		}
-	}
-}
+func (s *Semaphore) TryAcquire() bool { return s.gate.TryAcquire() }
 
 // Release returns a slot that TryAcquire took. It panics if none is taken.
-func (s *Semaphore) Release() {
-	if s.inUse.Add(-1) < 0 {
-		s.inUse.Add(1)
-		panic(overRelease)
-	}
-}
+func (s *Semaphore) Release() { s.gate.Release() }
 
 // InUse returns how many slots are taken.
-func (s *Semaphore) InUse() int { return int(s.inUse.Load()) }
+func (s *Semaphore) InUse() int { return s.gate.InUse() }
 
 // Size returns the limit.
-func (s *Semaphore) Size() int { return int(s.limit.Load()) }
+func (s *Semaphore) Size() int { return s.gate.Size() }
 
-// Limit runs src on the subscriber's goroutine while holding a slot of s. If none
-// is free it fails at once with [ErrRejected].
+// Stats returns the semaphore's size and load.
+func (s *Semaphore) Stats() PoolStats { return PoolStats(s.gate.Stats()) }
+
+// Limit runs src on the subscriber's goroutine while holding a slot of s. If none is free it
+// fails with [ErrRejected]: at once if the limit is fixed, and otherwise after a brief wait.
 func Limit[T any](src observable.Observable[T], s *Semaphore) observable.Observable[T] {
-	return call.Operator(src, call.Protection{Stage: call.Isolation, Bulkhead: s, Run: s.isolate})
+	return call.Operator(src, call.Protection{Stage: call.Isolation, Bulkhead: &s.gate, Run: s.isolate})
 }
 
 func (s *Semaphore) isolate(c *call.Call, inner *call.Link, next func(call.Value) bool) error {
-	if !s.TryAcquire() {
-		return c.Refuse(event.SemaphoreRejected, s.refusal())
+	ticket, passed := s.gate.Pass(c.Start())
+	if !passed {
+		var err error
+		if ticket, _, err = awaitSlot(c, &s.gate, event.SemaphoreRejected); err != nil {
+			return err
+		}
 	}
-	defer c.ReleaseSlot(s)
-	return inner.Run(c, next)
+	return slot{&s.gate, ticket}.runInline(c, &s.gate, inner, next)
 }

@@ -24,6 +24,10 @@ type Command struct {
 	// Serial changes when the name is removed or evicted and then comes back, with its totals at zero.
 	Serial uint64
 
+	// Slots is the limit that its calls run under, its pool's or its semaphore's, with
+	// the calls that wait for a slot, and why the limit last moved.
+	Slots scheduler.PoolStats
+
 	State  breaker.State
 	Health breaker.Health // what the breaker judges by; closing the circuit clears it
 
@@ -61,7 +65,7 @@ func (c *Command) Rate() float64 {
 // Settings method has them all, with their origins.
 type Settings struct {
 	Semaphore      bool          // whether that is its isolation
-	SemaphoreLimit int           // holds only under that isolation
+	SemaphoreLimit int           // as set or found; holds only under that isolation
 	PoolOverride   string        // the pool that it was moved to after its definition, if any
 	Timeout        time.Duration // command.Forever if it is off
 	MaxFallbacks   int

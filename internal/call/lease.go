@@ -95,6 +95,7 @@ func (l *Lease) keepSlot(slot Bulkhead) bool {
 	keep := !l.settled && !l.forfeited && !slices.Contains(l.slots, slot) && slices.ContainsFunc(l.contexts, succeeded)
 	if keep {
 		l.slots = append(l.slots, slot)
+		slot.Park(1)
 	}
 	return keep
 }
@@ -107,6 +108,7 @@ func (l *Lease) releaseSlots() {
 	l.slots = nil
 	l.mu.Unlock()
 	for _, slot := range slots {
+		slot.Park(-1)
 		slot.Release()
 	}
 }

@@ -59,18 +59,26 @@ func (c *Call) Timeout() time.Duration {
 	return Forever
 }
 
-// Outlasts reports whether time would be left at t, by the caller's deadline and the
-// timeouts of the call and of those that enclose it.
-func (c *Call) Outlasts(t clock.Instant) bool {
+// Outlasts reports whether time would be left at t.
+func (c *Call) Outlasts(t clock.Instant) bool { return t < c.expiry() }
+
+// expiry returns when time runs out, by the caller's deadline and the timeouts of the
+// call and of those that enclose it.
+func (c *Call) expiry() clock.Instant {
 	c = c.Root()
-	if d, ok := c.Deadline(); ok && clock.At(d) <= t {
-		return false
-	}
+	expiry := clock.Never
 	c.mu.Lock()
-	inTime := t < c.deadline || c.sending
+	if !c.sending {
+		expiry = c.deadline
+	}
 	c.mu.Unlock()
-	outer := c.relatives().enclosing
-	return inTime && (outer == nil || outer.Outlasts(t))
+	if d, ok := c.Deadline(); ok {
+		expiry = min(expiry, clock.At(d))
+	}
+	if outer := c.relatives().enclosing; outer != nil {
+		expiry = min(expiry, outer.expiry())
+	}
+	return expiry
 }
 
 // limitLocked returns the limit on the current wait, and its error.

@@ -1,9 +1,18 @@
 package call
 
+import (
+	"slices"
+	"time"
+
+	"github.com/rxhystrix/hystrix/internal/clock"
+	"github.com/rxhystrix/hystrix/internal/limit"
+)
+
 // A Bulkhead has slots that can be had without waiting.
 type Bulkhead interface {
 	TryAcquire() bool
 	Release()
+	Park(delta int) // see limit.Gate
 }
 
 // TakeSlot makes its caller responsible for the call's slot, and returns the bulkhead, if any.
@@ -24,4 +33,26 @@ func (c *Call) Release(slot Bulkhead) {
 	if lease := c.lease(); lease == nil || !lease.keepSlot(slot) {
 		slot.Release()
 	}
+}
+
+// Caller describes the call to its bulkhead.
+func (c *Call) Caller() limit.Caller {
+	holdsSlot := func(outer *Call) bool { return outer.link.bulkhead == c.link.bulkhead && outer.runningAt(c.start) }
+	return limit.Caller{Priority: limit.PriorityOf(c), Deadline: c.expiry(), Nested: slices.ContainsFunc(c.Callers(), holdsSlot)}
+}
+
+// FirstWait returns how the wait for the first answer has ended, just now and with err, and how
+// long the dependency had by then.
+func (c *Call) FirstWait(err error) (took time.Duration, how limit.Ending) {
+	now := clock.Now()
+	c.mu.Lock()
+	took, expired := now.Sub(c.readyLocked()), c.expiredLocked(now)
+	c.mu.Unlock()
+	switch {
+	case expired || c.departure(now, err != nil).err != nil:
+		return took, limit.Lost
+	case err == nil || c.isAnswer(err):
+		return took, limit.Answered
+	}
+	return took, limit.Failed
 }

@@ -75,9 +75,6 @@ func (ch *Chain) inBatch(ctx context.Context) bool { return ctx.Value(inBatchKey
 
 // hasRoom reports whether a call would get a slot at once.
 func (p *plan) hasRoom() bool {
-	if !p.Pooled {
-		return p.state.Semaphore.InUse() < p.state.Semaphore.Size()
-	}
-	pool := p.Pool().Stats()
-	return pool.InUse < pool.Limit
+	slots := p.state.Slots(p.Version)
+	return slots.InUse < slots.Limit
 }

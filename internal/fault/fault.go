@@ -33,6 +33,7 @@ type Limit struct {
 	Kinds  []error // the sentinels that it matches
 	Text   string  // what happened, with the limit's value
 	Option string  // the command option that raises the limit
+	Found  bool    // nobody set the limit, so the option would replace it
 }
 
 func (l *Limit) Error() string { return l.Text }

@@ -32,7 +32,7 @@ type Command struct {
 	holders   int            // definitions that are not released, and updates
 	code      code
 	updated   Predicates
-	withheld  withheldSize
+	withheld  code // what it was given for its pool while under a semaphore
 	removed   bool
 	family    *Command
 	members   map[*Command]struct{}
@@ -68,6 +68,14 @@ func (s *Command) Current() *Version { return s.current.Load() }
 
 // Pool returns the pool that calls run in, if they are Pooled.
 func (v *Version) Pool() *scheduler.Pool { return v.pool.slots }
+
+// Slots returns the state of the pool or the semaphore that calls run in, under v.
+func (s *Command) Slots(v *Version) scheduler.PoolStats {
+	if v.Pooled {
+		return v.Pool().Stats()
+	}
+	return s.Semaphore.Stats()
+}
 
 // newCommand gives a key's command its family's group, and a pool of its own unless the family names one.
 func (r *Registry) newCommand(name string, o *Options, family, host *Command) *Command {
@@ -145,7 +153,11 @@ func (r *Registry) refreshCommandLocked(s *Command) {
 	if err := s.Breaker.Configure(breakerSettings(values)); err != nil {
 		panic(err) // the table's ranges lie within the breaker's
 	}
-	s.Semaphore.Resize(setting.SemaphoreLimit.In(values))
+	if values[setting.SemaphoreLimit.Setting] != nil {
+		s.Semaphore.Resize(setting.SemaphoreLimit.In(values))
+	} else {
+		s.Semaphore.Adapt(setting.SemaphoreCeiling.In(values))
+	}
 	s.Fallbacks.Resize(setting.FallbackLimit.In(values))
 	s.measure(v)
 	s.current.Store(v)

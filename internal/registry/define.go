@@ -28,9 +28,9 @@ func (r *Registry) DefineKey(name string, o *Options, family, host *Command) (*C
 	if s == nil {
 		s = r.newCommand(name, o, family, host)
 	}
-	withheld := s.withheld.defined
+	withheld := new(Options)
 	if r.usesSemaphoreLocked(s, o) {
-		withheld = o.withholdPoolSize(withheld)
+		withheld = o.withholdPoolSize()
 	}
 	if err := r.agreeLocked(s, o); err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (r *Registry) DefineKey(name string, o *Options, family, host *Command) (*C
 		s.follow(family)
 	}
 	s.holders++
-	s.withheld.defined = withheld
+	s.withheld.define(withheld, setting.Pool)
 	s.code.define(o, setting.Command)
 	s.home.code.define(o, setting.Pool)
 	r.refreshPoolLocked(s.home)

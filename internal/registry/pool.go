@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"maps"
 
 	"github.com/rxhystrix/hystrix/internal/fault"
@@ -22,7 +21,7 @@ type poolState struct {
 	family  *poolState
 	members map[*poolState]struct{}
 	// withheld is its family's size while that runs under a semaphore, or nil.
-	withheld *withheldSize
+	withheld *code
 }
 
 func (p *poolState) layers() []layer {
@@ -30,9 +29,8 @@ func (p *poolState) layers() []layer {
 	if p.family != nil {
 		layers = append(layers, layer{p.family.name, &p.family.code})
 	}
-	if w := p.withheld; w != nil && p.family != nil {
-		size := map[*setting.Setting]choice{setting.CoreSize.Setting: cmp.Or(w.updated, w.defined)}
-		layers = append(layers, layer{p.family.name, &code{defined: size}})
+	if p.withheld != nil && p.family != nil {
+		layers = append(layers, layer{p.family.name, p.withheld})
 	}
 	return layers
 }
@@ -90,42 +88,52 @@ func (r *Registry) leavePoolLocked(p *poolState) {
 
 func (r *Registry) refreshPoolLocked(p *poolState) {
 	values := r.properties.values(setting.Pool, p.layers())
-	limit := max(1, setting.CoreSize.In(values)) // Java too runs one thread in a core of none
-	if setting.AllowMaximum.In(values) {
-		limit = max(limit, setting.MaximumSize.In(values))
+	if isFixed(values) {
+		limit := max(1, setting.CoreSize.In(values)) // Java too runs one thread in a core of none
+		if setting.AllowMaximum.In(values) {
+			limit = max(limit, setting.MaximumSize.In(values))
+		}
+		queue := min(setting.MaxQueue.In(values), setting.QueueThreshold.In(values))
+		p.slots.Resize(limit, max(queue, 0))
+	} else {
+		p.slots.Adapt(setting.PoolCeiling.In(values))
 	}
-	queue := min(setting.MaxQueue.In(values), setting.QueueThreshold.In(values))
-	p.slots.Resize(limit, max(queue, 0))
 	p.slots.SetWindow(setting.PoolStats.Window.In(values), setting.PoolStats.Buckets.In(values))
 	for member := range p.members {
 		r.refreshPoolLocked(member)
 	}
 }
 
-// A withheldSize is the MaxConcurrent that a command was given under a semaphore.
-// It leaves the pool, which others may share, alone until the command runs there.
-type withheldSize struct{ defined, updated choice }
+// isFixed reports whether a pool's size or queue is set, at any level.
+func isFixed(v setting.Values) bool {
+	return v[setting.CoreSize.Setting] != nil || v[setting.MaxQueue.Setting] != nil ||
+		v[setting.MaximumSize.Setting] != nil && setting.AllowMaximum.In(v)
+}
 
-// withholdPoolSize takes the pool's size out of o and returns it, or else before.
-func (o *Options) withholdPoolSize(before choice) choice {
-	size := cmp.Or(o.values[setting.CoreSize.Setting], before)
-	delete(o.values, setting.CoreSize.Setting)
+// withholdPoolSize moves the size and the ceiling that o gives a pool to other options. A command
+// under a semaphore leaves the pool, which others may share, alone until it runs there.
+func (o *Options) withholdPoolSize() *Options {
+	size := &Options{values: map[*setting.Setting]choice{}}
+	for _, s := range []*setting.Setting{setting.CoreSize.Setting, setting.PoolCeiling.Setting} {
+		if c, ok := o.values[s]; ok {
+			size.values[s] = c
+			delete(o.values, s)
+		}
+	}
 	return size
 }
 
 // handOverSizeLocked applies a withheld size, now that s runs in pool. One from a
 // definition gives way to the size that another has given to the pool.
 func (r *Registry) handOverSizeLocked(s *Command, pool *poolState) {
-	sized := func(c choice) *Options {
-		return &Options{values: map[*setting.Setting]choice{setting.CoreSize.Setting: c}}
-	}
-	if size := s.withheld.defined; size.value != nil && s.home.code.defined[setting.CoreSize.Setting].value == nil {
-		s.home.code.define(sized(size), setting.Pool)
+	if defined := s.withheld.defined; defined != nil {
+		maps.Copy(defined, s.home.code.defined)
+		s.home.code.defined = defined
 		r.refreshPoolLocked(s.home)
 	}
-	if size := s.withheld.updated; size.value != nil {
-		pool.code.update(sized(size), setting.Pool)
+	if updated := s.withheld.updated; updated != nil {
+		pool.code.update(&Options{values: updated}, setting.Pool)
 		r.refreshPoolLocked(pool)
 	}
-	s.withheld = withheldSize{}
+	s.withheld = code{}
 }

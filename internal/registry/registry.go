@@ -152,7 +152,7 @@ func (r *Registry) Update(name string, o *Options) error {
 
 	v := s.current.Load()
 	if !v.Pooled {
-		s.withheld.updated = o.withholdPoolSize(s.withheld.updated)
+		s.withheld.update(o.withholdPoolSize(), setting.Pool)
 	}
 	v.pool.code.update(o, setting.Pool)
 	r.refreshPoolLocked(v.pool)

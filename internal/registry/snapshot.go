@@ -57,9 +57,10 @@ func (r *Registry) Snapshot() metrics.Snapshot {
 func (s *Command) read(now clock.Instant, v *Version, c *metrics.Command) *meter.Latency {
 	c.Name, c.Group, c.Pool, c.Serial = s.name, s.group, v.pool.name, s.serial
 	c.State, c.Health = s.Breaker.State(), s.Breaker.Health()
+	c.Slots = s.Slots(v)
 	c.Settings = metrics.Settings{
 		Semaphore:      !v.Pooled,
-		SemaphoreLimit: setting.SemaphoreLimit.In(v.Values),
+		SemaphoreLimit: s.Semaphore.Size(),
 		PoolOverride:   setting.PoolOverride.In(v.Values),
 		Timeout:        call.Forever,
 		MaxFallbacks:   setting.FallbackLimit.In(v.Values),

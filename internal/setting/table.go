@@ -51,6 +51,8 @@ var (
 
 // The settings of a command that Hystrix lacks. Zero turns a feature off.
 var (
+	SemaphoreCeiling = count(Command, "execution.isolation.semaphore.ceiling", 10_000, 1, many)
+
 	IdleTimeout = span(Command, "execution.idleTimeoutInMilliseconds", 0, 1).following(Timeout)
 
 	LastCalls           = count(Command, "circuitBreaker.lastCalls", 0, 0, 100_000)
@@ -79,13 +81,19 @@ var (
 
 // The settings of a pool.
 var (
-	CoreSize       = count(Pool, "coreSize", 10, 0, many)
+	CoreSize       = count(Pool, "coreSize", 0, 0, many).following(SizeIfQueued)
 	MaximumSize    = count(Pool, "maximumSize", 10, 0, many)
 	AllowMaximum   = flag(Pool, "allowMaximumSizeToDivergeFromCoreSize", false)
 	MaxQueue       = count(Pool, "maxQueueSize", -1, -1, many)
 	QueueThreshold = count(Pool, "queueSizeRejectionThreshold", 0, -1, many).following(MaxQueue)
 	PoolStats      = rolling(Pool)
 	_              = count(Pool, "keepAliveTimeMinutes", 1, 0, many).inert()
+)
+
+// The settings of a pool that Hystrix lacks.
+var (
+	PoolCeiling  = count(Pool, "ceiling", 10_000, 1, many)
+	SizeIfQueued = count(Pool, "coreSizeIfQueued", 10, 1, many)
 )
 
 // The settings of a collapser.

@@ -1,0 +1,102 @@
+package limit
+
+import (
+	"container/list"
+	"time"
+
+	"github.com/rxhystrix/hystrix/internal/clock"
+)
+
+const (
+	// lookEvery is how often a line checks whether its backlog has grown.
+	lookEvery = 50 * time.Millisecond
+	// A backlog that has grown on this many looks is no burst, and no fixed set of callers.
+	lasting = 3
+	// shortWait is all that a call waits in a line that is shedding.
+	shortWait = 25 * time.Millisecond
+	// calm is how long a line must have refused nobody before it stops shedding.
+	calm = time.Second
+)
+
+// A Waiter is a call's place in a line.
+type Waiter struct {
+	caller  Caller
+	place   *list.Element // nil once it is decided
+	decided chan struct{}
+	since   clock.Instant
+	until   clock.Instant // after this, too little of its time would be left for the call
+	ticket  Ticket
+	refusal error
+}
+
+// A line is the calls of one priority that wait for a slot.
+//
+// It is patient and goes in order as long as that loses nobody: a burst drains, and a fixed
+// set of callers just take turns. But if the backlog keeps growing, going in order would make
+// every call late. The newest then goes first, and once one has been lost the line sheds:
+// it refuses those who don't get a slot almost at once.
+type line struct {
+	waiters list.List
+	moved   clock.Instant // when its oldest call last got a slot
+
+	looked  clock.Instant
+	backlog int // the most that was seen at a look, with the calls in flight
+	growths int
+	grew    clock.Instant
+
+	shedding bool
+	refused  clock.Instant // when it last shed a call
+}
+
+// look notes whether the backlog has grown. inFlight is a part of it, since a cut only moves calls here.
+func (l *line) look(now clock.Instant, inFlight int, saturated bool) {
+	shedLately := l.refused != 0 && now.Sub(l.refused) < calm
+	l.shedding = l.shedding && shedLately
+	switch backlog := l.waiters.Len() + inFlight; {
+	case l.waiters.Len() == 0:
+		l.looked, l.backlog, l.growths = now, 0, 0
+	case now.Sub(l.looked) < lookEvery:
+	case backlog > l.backlog+l.backlog/16:
+		l.looked, l.backlog, l.grew = now, backlog, now
+		l.growths++
+	default:
+		l.looked = now
+	}
+	if shedLately && saturated && l.growing(now) {
+		l.shedding = true
+	}
+}
+
+func (l *line) growing(now clock.Instant) bool {
+	return l.growths >= lasting && now.Sub(l.grew) <= 5*lookEvery
+}
+
+// retry makes the line patient again. Callers who come straight back when they are refused look
+// like an overload for as long as it sheds, so it must prove the growth anew now and then.
+func (l *line) retry() { l.shedding, l.backlog, l.growths = false, 0, 0 }
+
+// next returns the call that should get a free slot.
+func (l *line) next(now clock.Instant) *Waiter {
+	if l.shedding || l.growing(now) {
+		return l.waiters.Back().Value.(*Waiter)
+	}
+	l.moved = now
+	return l.oldest()
+}
+
+func (l *line) oldest() *Waiter { return l.waiters.Front().Value.(*Waiter) }
+
+// due returns when w is to be refused, if the line doesn't move for as long as stall.
+func (l *line) due(w *Waiter, stall time.Duration) clock.Instant {
+	if l.shedding {
+		return min(w.until, w.since.Add(shortWait))
+	}
+	return min(w.until, max(w.since, l.moved).Add(stall))
+}
+
+// lose notes that a call was refused after waiting.
+func (l *line) lose(now clock.Instant) {
+	if l.shedding = l.shedding || l.growths >= lasting; l.shedding {
+		l.refused = now
+	}
+}

@@ -1,0 +1,123 @@
+package limit
+
+import (
+	"time"
+
+	"github.com/rxhystrix/hystrix/internal/clock"
+)
+
+// remeasureEvery is how often a limit that holds calls back is put on trial, at the least.
+const remeasureEvery = 5 * time.Second
+
+// An Ending is how a call's wait for its first answer ended.
+type Ending uint8
+
+// The endings.
+const (
+	Answered Ending = iota
+	Failed          // with an error that is no answer
+	Lost            // by its timeout, or by its caller's leaving
+)
+
+// A tuner runs the rounds of an adaptive gate, and gives their readings to its controller.
+type tuner struct {
+	controller
+	round       round
+	latency     time.Duration // of the last round
+	movedAt     clock.Instant
+	remeasureAt clock.Instant // zero unless the dependency is saturated
+}
+
+// admit reports whether a call that is starting is to be timed. inFlight counts it.
+func (t *tuner) admit(now clock.Instant, inFlight int, allowance time.Duration) bool {
+	if t.round.admitted == 0 {
+		if now.Sub(t.round.start) < roundEvery && t.trial == nil {
+			return false
+		}
+		t.round = round{start: now, earlier: int32(inFlight - 1), pressed: t.round.pressed}
+	}
+	return t.round.take(now, inFlight, allowance)
+}
+
+// end is told of a call that has stopped waiting for its first answer.
+func (t *tuner) end(ticket Ticket, took time.Duration, how Ending) {
+	r, seconds := &t.round, took.Seconds()
+	switch {
+	case r.admitted == 0:
+		return
+	case ticket.round != r.start:
+		if ticket.round != 0 || ticket.admitted < r.start {
+			r.earlier--
+		}
+		return
+	}
+	r.forget(ticket.admitted)
+	switch known := t.normal > 0; {
+	case how == Answered:
+		r.add(seconds, true)
+	case how == Lost && (known && seconds > t.quick || !known && took >= time.Second/2):
+		r.add(2*seconds, false) // it would have taken longer, and was work for nothing
+	case how == Failed && known && seconds > t.target(r.allowances/float64(r.admitted)):
+		r.add(seconds, false)
+	}
+	// A quick failure, or a caller in a hurry, says nothing of latency.
+}
+
+// advance ends the round if that is due, and reports whether it was the end of a trial.
+func (t *tuner) advance(now clock.Instant, inFlight int) (tried bool) {
+	r := &t.round
+	if r.admitted == 0 {
+		if t.trial != nil && now.Sub(r.last) >= t.patience() {
+			t.makeRoom(now, inFlight)
+		}
+		return false
+	}
+	if !r.over(now, t.patience()) {
+		return false
+	}
+	if r.ended+r.running > 0 {
+		reading, trying := r.read(now), t.trial != nil
+		t.latency = time.Duration(reading.latency * float64(time.Second))
+		t.controller.round(reading, t.remeasureDue(now))
+		tried = trying && t.trial == nil
+	}
+	t.round = round{start: r.start, last: now}
+	return tried
+}
+
+// makeRoom lets a trial begin whose slots are all held by calls that don't end.
+func (t *tuner) makeRoom(now clock.Instant, inFlight int) {
+	t.round.last = now
+	t.move(max(t.limit, min(float64(inFlight+floor), t.trial.limit)), Measuring)
+}
+
+// patience is how long a round waits for its last calls.
+func (t *tuner) patience() time.Duration { return min(max(time.Second, 4*t.latency), longestAllowance) }
+
+// remeasureDue goes by the wall clock. One client alone can't empty a queue that many
+// have made, and this way they all try at once.
+func (t *tuner) remeasureDue(now clock.Instant) bool {
+	due := t.remeasureAt != 0 && now >= t.remeasureAt
+	if !t.saturated {
+		t.remeasureAt = 0
+	} else if due || t.remeasureAt == 0 {
+		period := remeasureEvery
+		for period.Seconds() < 30*t.normal { // a trial takes a few round trips
+			period *= 2
+		}
+		wall := now.Time()
+		t.remeasureAt = now.Add(wall.Truncate(period).Add(period).Sub(wall))
+	}
+	return due
+}
+
+// nextLook returns from when on the tuner wants to hear of calls that start.
+func (t *tuner) nextLook(now clock.Instant) clock.Instant {
+	switch r := &t.round; {
+	case r.admitted == 0 && t.trial == nil:
+		return r.start.Add(roundEvery)
+	case r.admitted > 0 && r.closed(now):
+		return now.Add(roundEvery / 4)
+	}
+	return 0
+}
