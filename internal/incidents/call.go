@@ -10,14 +10,14 @@ import (
 
 // A call is one request: first what was drawn for it, and then what became of it.
 type call struct {
-	at                         time.Duration // its arrival, from the start of the run
-	phase                      int
-	client                     int
-	travel                     time.Duration // to the dependency; it also puts calls that are sent together in a fixed order
-	service                    time.Duration
-	doomed                     bool // it fails if it is served
-	slow, cached, stream, high bool
-	leaves                     time.Duration // after how long its caller cancels; 0 is never
+	at                 time.Duration // its arrival, from the start of the run
+	phase              int
+	client             int
+	travel             time.Duration // to the dependency; it also puts calls that are sent together in a fixed order
+	service            time.Duration
+	doomed             bool // it fails if it is served
+	slow, stream, high bool
+	leaves             time.Duration // after how long its caller cancels; 0 is never
 
 	sent     bool
 	answered bool // with a success, within patience
@@ -26,7 +26,7 @@ type call struct {
 
 // possible says whether an idle dependency would have answered the call in time.
 func (c *call) possible(patience time.Duration) bool {
-	return !c.doomed && c.service < cmp.Or(c.leaves, patience)
+	return !c.doomed && c.service+c.travel.Truncate(ms) < cmp.Or(c.leaves, patience)
 }
 
 // draw returns the incident's calls in order of arrival.
@@ -44,16 +44,15 @@ func (in Incident) draw(seed uint64) []*call {
 				at:      start + at,
 				phase:   i,
 				client:  rng.IntN(max(in.clients, 1)),
-				travel:  100*time.Microsecond + time.Duration(rng.IntN(100_000)),
+				travel:  p.route + 100*time.Microsecond + time.Duration(rng.IntN(100_000)),
 				service: time.Duration(float64(mean) * math.Exp(spread*rng.NormFloat64()-spread*spread/2)),
 				doomed:  rng.Float64() < p.failing,
 				slow:    slow,
-				cached:  kinds.Float64() < p.cached,
 				stream:  kinds.Float64() < p.streams,
 				high:    kinds.Float64() < p.high,
 			}
-			if c.cached {
-				c.service = 0
+			if in.uniform {
+				c.service = mean
 			}
 			if kinds.Float64() < p.leaving {
 				c.leaves = 1 + time.Duration(kinds.Int64N(int64(2*p.service)))

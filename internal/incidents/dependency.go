@@ -48,10 +48,6 @@ func (d *dependency) receive(j job) {
 		j.reply <- errDependency
 		return
 	}
-	if j.cached && !d.phase.dead() {
-		j.reply <- nil
-		return
-	}
 	d.queue = append(d.queue, j)
 	d.dispatch()
 }

@@ -26,14 +26,14 @@ type phase struct {
 	service  time.Duration // the mean
 	slow     float64       // the share of calls whose mean is slowness instead
 	slowness time.Duration
-	failing  float64 // the share of calls that are served, and then fail
-	refusing bool    // every call fails at once
-	maxQueue int     // calls that find this many queued fail at once; 0 is no bound
-	knee     int     // with this many calls at work, each takes twice as long, and more only make it worse; 0 is never
-	cached   float64 // the share of calls that are answered at once, with no worker
-	streams  float64 // the share of calls that go on for streamFor after their answer, with no worker
-	leaving  float64 // the share of callers who cancel, within twice the mean service time
-	high     float64 // the share of calls that have High priority
+	failing  float64       // the share of calls that are served, and then fail
+	refusing bool          // every call fails at once
+	maxQueue int           // calls that find this many queued fail at once; 0 is no bound
+	knee     int           // with this many calls at work, each takes twice as long, and more only make it worse; 0 is never
+	route    time.Duration // is added to every call on its way there
+	streams  float64       // the share of calls that go on for streamFor after their answer, with no worker
+	leaving  float64       // the share of callers who cancel, within twice the mean service time
+	high     float64       // the share of calls that have High priority
 }
 
 func (p phase) dead() bool { return p.workers == 0 || p.refusing }
@@ -47,7 +47,7 @@ func (p phase) capacity() float64 {
 	if p.knee > 0 {
 		busy = min(busy, p.knee)
 	}
-	work := (1 - p.cached) * ((1-p.slow)*p.service.Seconds() + p.slow*p.slowness.Seconds())
+	work := ((1-p.slow)*p.service.Seconds() + p.slow*p.slowness.Seconds())
 	return float64(busy) / (work * p.slowdown(busy))
 }
 
@@ -71,6 +71,7 @@ type Incident struct {
 	phases   []phase
 	deadline time.Duration // how long a caller waits; 0 means a second
 	retries  int           // how often a caller tries again at once, after any error
+	uniform  bool          // service times are all the same
 	twoKinds bool          // slow calls go through a command of their own, in the same pool
 }
 

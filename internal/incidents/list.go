@@ -75,18 +75,28 @@ var All = []Incident{
 	{Name: "sheds-itself", Mark: Mark{Goodput: 0.95}, Options: lenient,
 		phases: passing(small, 30*sec, func(p *phase) { p.rate, p.maxQueue = 1200, 20 })},
 
+	// Its latency changes in other ways, and it still has room to spare.
+	{Name: "longer-route", Mark: adjusts, phases: lasting(roomy, func(p *phase) { p.route = 300 * ms })},
+	{Name: "one-shard-hangs", Mark: Mark{Goodput: 0.95},
+		phases: lasting(phase{rate: 500, workers: 5000, service: 50 * ms, slowness: 5 * sec}, func(p *phase) { p.slow = 0.2 })},
+	{Name: "uniform-5x", uniform: true, Mark: adjusts,
+		phases: lasting(phase{rate: 1000, workers: 1000, service: 50 * ms}, func(p *phase) { p.service *= 5 })},
+
+	// Its service times are all the same, so they don't give a queue away.
+	{Name: "uniform-overload", uniform: true, Mark: sheds, phases: passing(small, 30*sec, func(p *phase) { p.rate = 1200 })},
+	{Name: "uniform-ten", uniform: true, clients: 10, Mark: Mark{Goodput: 0.95, Recovery: 3 * sec},
+		phases: passing(small, 30*sec, func(p *phase) { p.rate = 1200 })},
+
 	// It slows as its load grows: at its best, with 40 at work, it serves 400 a second.
 	{Name: "contended", Mark: unharmed, phases: []phase{{length: 40 * sec, rate: 300, workers: 1000, knee: 40, service: 50 * ms}}},
 	{Name: "contended-overload", Mark: Mark{Goodput: 0.85, P99: 600 * ms, Recovery: 3 * sec},
 		phases: passing(phase{rate: 250, workers: 1000, knee: 40, service: 50 * ms}, 30*sec, func(p *phase) { p.rate = 1200 })},
 
-	// Long streams, or answers from a cache, go beside the other calls.
+	// Long streams go beside the other calls.
 	{Name: "streams", Mark: Mark{Goodput: 0.999, P99: 150 * ms},
 		phases: []phase{{length: 40 * sec, rate: 500, workers: 100, service: 50 * ms, streams: 0.2}}},
 	{Name: "streams-overload", Mark: Mark{Goodput: 0.97, P99: 400 * ms, Recovery: sec},
 		phases: passing(with(small, func(p *phase) { p.streams = 0.1 }), 30*sec, func(p *phase) { p.rate = 1200 })},
-	{Name: "cached-overload", Mark: Mark{Goodput: 0.9, Recovery: sec},
-		phases: passing(phase{rate: 300, workers: 5, service: 50 * ms, cached: 0.75}, 30*sec, func(p *phase) { p.rate = 1200 })},
 
 	// Callers try again, or leave.
 	{Name: "retry-storm", retries: 2, Mark: Mark{Goodput: 0.97, P99: 500 * ms, Recovery: sec},
@@ -115,7 +125,9 @@ var All = []Incident{
 		phases: passing(phase{rate: 500, workers: 1, service: ms}, 20*sec, func(p *phase) { p.rate = 3000 })},
 
 	// A 2 ms command and a 400 ms one share a pool.
-	{Name: "shared-pool", twoKinds: true, Mark: unharmed,
+	{Name: "shared-pool", twoKinds: true, Mark: Mark{Goodput: 0.999},
+		phases: []phase{{length: 30 * sec, rate: 1000, workers: 1000, service: 2 * ms, slow: 0.1, slowness: 400 * ms}}},
+	{Name: "shared-pool-shifts", twoKinds: true, Mark: adjusts,
 		phases: lasting(phase{rate: 1000, workers: 1000, service: 2 * ms, slow: 0.02, slowness: 400 * ms}, func(p *phase) { p.slow = 0.3 })},
 	{Name: "shared-pool-overload", twoKinds: true, Mark: Mark{Goodput: 0.9, Recovery: sec},
 		phases: passing(phase{rate: 300, workers: 20, service: 2 * ms, slow: 0.1, slowness: 400 * ms}, 30*sec, func(p *phase) { p.rate = 1400 })},

@@ -128,7 +128,7 @@ func (g *Gate) Enter(caller Caller) (Ticket, *Waiter, error) {
 	}
 	g.settleLocked(now)
 	if g.TryAcquire() || adaptive && caller.Nested && g.take(math.MaxInt32) {
-		ticket := g.ticketLocked(now, caller)
+		ticket := g.ticketLocked(now, now, caller)
 		g.publishLocked(now)
 		return ticket, nil, nil
 	}
@@ -140,9 +140,9 @@ func (g *Gate) Enter(caller Caller) (Ticket, *Waiter, error) {
 	return Ticket{}, w, nil
 }
 
-func (g *Gate) ticketLocked(now clock.Instant, caller Caller) Ticket {
+func (g *Gate) ticketLocked(now, arrived clock.Instant, caller Caller) Ticket {
 	ticket := Ticket{admitted: now}
-	if t := g.tuner; t != nil && !caller.Untimed && t.admit(now, g.inFlight(), caller.Deadline.Sub(now)) {
+	if t := g.tuner; t != nil && !caller.Untimed && t.admit(now, g.inFlight(), caller.Deadline.Sub(arrived)) {
 		ticket.round = t.round.start
 	}
 	return ticket

@@ -44,26 +44,30 @@ type line struct {
 	growths int
 	grew    clock.Instant
 
+	lost     bool // a call ran out of time since the last look, or the backlog would be longer
 	shedding bool
 	refused  clock.Instant // when it last shed a call
 }
 
 // look notes whether the backlog has grown. inFlight is a part of it, since a cut only moves calls here.
-func (l *line) look(now clock.Instant, inFlight int, saturated bool) {
-	shedLately := l.refused != 0 && now.Sub(l.refused) < calm
-	l.shedding = l.shedding && shedLately
+func (l *line) look(now clock.Instant, inFlight int, congested bool) {
+	l.shedding = l.shedding && now.Sub(l.refused) < calm
 	switch backlog := l.waiters.Len() + inFlight; {
 	case l.waiters.Len() == 0:
-		l.looked, l.backlog, l.growths = now, 0, 0
+		l.looked, l.backlog, l.growths, l.lost = now, 0, 0, false
 	case now.Sub(l.looked) < lookEvery:
-	case backlog > l.backlog+l.backlog/16:
-		l.looked, l.backlog, l.grew = now, backlog, now
+	case backlog > l.backlog+l.backlog/16, l.lost:
+		l.looked, l.backlog, l.grew, l.lost = now, backlog, now, false
 		l.growths++
 	default:
 		l.looked = now
 	}
-	if shedLately && saturated && l.growing(now) {
-		l.shedding = true
+	if !congested || !l.growing(now) {
+		return
+	}
+	w := l.oldest()
+	if l.refused != 0 && now.Sub(l.refused) < 10*calm || l.growths >= 2*lasting && now.Sub(w.since) > w.until.Sub(w.since)/3 {
+		l.shedding, l.refused = true, now
 	}
 }
 
@@ -73,7 +77,11 @@ func (l *line) growing(now clock.Instant) bool {
 
 // retry makes the line patient again. Callers who come straight back when they are refused look
 // like an overload for as long as it sheds, so it must prove the growth anew now and then.
-func (l *line) retry() { l.shedding, l.backlog, l.growths = false, 0, 0 }
+func (l *line) retry() {
+	if l.shedding {
+		l.shedding, l.backlog, l.growths = false, 0, 0
+	}
+}
 
 // next returns the call that should get a free slot.
 func (l *line) next(now clock.Instant) *Waiter {
@@ -96,6 +104,7 @@ func (l *line) due(w *Waiter, stall time.Duration) clock.Instant {
 
 // lose notes that a call was refused after waiting.
 func (l *line) lose(now clock.Instant) {
+	l.lost = !l.shedding
 	if l.shedding = l.shedding || l.growths >= lasting; l.shedding {
 		l.refused = now
 	}

@@ -25,7 +25,7 @@ type tuner struct {
 	round       round
 	latency     time.Duration // of the last round
 	movedAt     clock.Instant
-	remeasureAt clock.Instant // zero unless the dependency is saturated
+	remeasureAt clock.Instant // zero unless the dependency is congested
 }
 
 // admit reports whether a call that is starting is to be timed. inFlight counts it.
@@ -34,7 +34,10 @@ func (t *tuner) admit(now clock.Instant, inFlight int, allowance time.Duration) 
 		if now.Sub(t.round.start) < roundEvery && t.trial == nil {
 			return false
 		}
-		t.round = round{start: now, earlier: int32(inFlight - 1), pressed: t.round.pressed}
+		t.round = round{start: now, until: now.Add(max(roundEvery, min(t.latency/2, time.Second))), most: mostSamples, earlier: int32(inFlight - 1), pressed: t.round.pressed}
+		if t.normal == 0 {
+			t.round.most = 2 * fewestSamples // the first calls of all have met no queue of ours
+		}
 	}
 	return t.round.take(now, inFlight, allowance)
 }
@@ -51,14 +54,14 @@ func (t *tuner) end(ticket Ticket, took time.Duration, how Ending) {
 		}
 		return
 	}
-	r.forget(ticket.admitted)
+	began := r.forget(ticket.admitted)
 	switch known := t.normal > 0; {
 	case how == Answered:
-		r.add(seconds, true)
+		r.add(began, seconds, true)
 	case how == Lost && (known && seconds > t.quick || !known && took >= time.Second/2):
-		r.add(2*seconds, false) // it would have taken longer, and was work for nothing
+		r.add(began, 2*seconds, false) // it would have taken longer, and was work for nothing
 	case how == Failed && known && seconds > t.target(r.allowances/float64(r.admitted)):
-		r.add(seconds, false)
+		r.add(began, seconds, false)
 	}
 	// A quick failure, or a caller in a hurry, says nothing of latency.
 }
@@ -66,6 +69,12 @@ func (t *tuner) end(ticket Ticket, took time.Duration, how Ending) {
 // advance ends the round if that is due, and reports whether it was the end of a trial.
 func (t *tuner) advance(now clock.Instant, inFlight int) (tried bool) {
 	r := &t.round
+	if t.remeasureDue(now) {
+		if t.trial == nil {
+			t.round = round{last: now}
+		}
+		t.joinTrial()
+	}
 	if r.admitted == 0 {
 		if t.trial != nil && now.Sub(r.last) >= t.patience() {
 			t.makeRoom(now, inFlight)
@@ -73,12 +82,15 @@ func (t *tuner) advance(now clock.Instant, inFlight int) (tried bool) {
 		return false
 	}
 	if !r.over(now, t.patience()) {
+		if r.closed(now) && r.calls() > 0 {
+			t.warn(r.read(now, inFlight))
+		}
 		return false
 	}
-	if r.ended+r.running > 0 {
-		reading, trying := r.read(now), t.trial != nil
+	if r.calls() > 0 {
+		reading, trying := r.read(now, inFlight), t.trial != nil
 		t.latency = time.Duration(reading.latency * float64(time.Second))
-		t.controller.round(reading, t.remeasureDue(now))
+		t.controller.round(reading)
 		tried = trying && t.trial == nil
 	}
 	t.round = round{start: r.start, last: now}
@@ -97,8 +109,8 @@ func (t *tuner) patience() time.Duration { return min(max(time.Second, 4*t.laten
 // remeasureDue goes by the wall clock. One client alone can't empty a queue that many
 // have made, and this way they all try at once.
 func (t *tuner) remeasureDue(now clock.Instant) bool {
-	due := t.remeasureAt != 0 && now >= t.remeasureAt
-	if !t.saturated {
+	due := t.remeasureAt != 0 && now >= t.remeasureAt && t.doubtful()
+	if !t.doubtful() {
 		t.remeasureAt = 0
 	} else if due || t.remeasureAt == 0 {
 		period := remeasureEvery

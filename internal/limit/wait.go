@@ -19,7 +19,11 @@ func (g *Gate) joinLocked(now clock.Instant, caller Caller) *Waiter {
 		w.caller.Priority = Normal // a fixed queue is first in, first out
 	} else if caller.Deadline != clock.Never {
 		allowance := caller.Deadline.Sub(now)
-		w.until = caller.Deadline.Add(-min(max(2*t.latency, allowance/4), allowance-allowance/4))
+		needed := allowance / 2
+		if t.normal > 0 {
+			needed = time.Duration(2 * t.quick * float64(time.Second))
+		}
+		w.until = caller.Deadline.Add(-min(max(needed, allowance/5), allowance-allowance/4))
 	}
 	if g.lines == nil {
 		g.lines = new([3]line)
@@ -42,7 +46,7 @@ func (g *Gate) dispatchLocked(now clock.Instant) {
 	for i := range g.lines {
 		l := &g.lines[i]
 		if t != nil {
-			l.look(now, g.inFlight(), t.saturated)
+			l.look(now, g.inFlight(), t.congested())
 			for l.waiters.Len() > 0 && now >= l.due(l.oldest(), t.stall()) {
 				g.refuseLocked(now, l.oldest())
 			}
@@ -52,7 +56,7 @@ func (g *Gate) dispatchLocked(now clock.Instant) {
 			if t != nil {
 				w = l.next(now)
 			}
-			w.ticket = g.ticketLocked(now, w.caller)
+			w.ticket = g.ticketLocked(now, w.since, w.caller)
 			g.leaveLocked(w)
 		}
 	}
