@@ -51,8 +51,9 @@ type controller struct {
 	quick  float64 // an answer within this many seconds has met next to no queue
 	last   reading
 
-	congestion int    // how many more quick rounds it takes to believe that there is room
-	trial      *trial // nil unless the round that is running is part of one
+	queuedRounds int    // how many in a row have looked queued
+	congestion   int    // how many more quick rounds it takes to believe that there is room
+	trial        *trial // nil unless the round that is running is part of one
 }
 
 func newController() controller { return controller{limit: initial, reason: Initial} }
@@ -69,7 +70,11 @@ func (c *controller) target(allowance float64) float64 {
 // looksQueued reports whether latencies are far more alike than they normally are. A queue does
 // that, since it adds the same wait to every call. But so does a longer route, so it is no proof.
 func (c *controller) looksQueued(r reading) bool {
-	return c.spread > 0.2 && r.spread < min(c.spread/2, 0.2)
+	alike := min(c.spread/2, 0.2)
+	if c.queuedRounds > 1 {
+		alike *= 1.5
+	}
+	return c.spread > 0.2 && r.spread < alike
 }
 
 func (c *controller) learn(normal, allowance float64) {
@@ -104,7 +109,11 @@ func (c *controller) warn(r reading) {
 
 // round is told of a round that has ended.
 func (c *controller) round(r reading) {
-	switch queued := c.looksQueued(r); {
+	queued := c.looksQueued(r)
+	if c.queuedRounds++; !queued {
+		c.queuedRounds = 0
+	}
+	switch {
 	case !r.useful():
 	case c.normal == 0:
 		c.learn(r.latency, r.allowance)
@@ -124,7 +133,7 @@ func (c *controller) round(r reading) {
 	switch target := c.target(r.allowance); {
 	case c.trial != nil:
 		c.continueTrial(r)
-	case c.congested() && (r.atLeast() < 1.15*target || c.looksQueued(r)):
+	case c.congested() && (r.atLeast() < 1.15*target || queued || r.load() < few):
 		c.hold(r, target)
 	case r.atLeast() > target, r.pressed && r.atLeast() > c.quick && r.latency > 0.85*target:
 		c.startTrial(r)

@@ -30,8 +30,10 @@ func (r reading) atMost() float64  { return r.latency * math.Exp(2*r.noise) }
 func (r reading) useful() bool { return r.answered > 0.5 && r.latency < r.allowance }
 
 // sameAs reports whether the two latencies differ by no more than chance.
-func (r reading) sameAs(other reading) bool {
-	return math.Abs(math.Log(r.latency/other.latency)) <= 0.08+2*math.Hypot(r.noise, other.noise)
+func (r reading) sameAs(other reading) bool { return r.within(other, 0.08) }
+
+func (r reading) within(other reading, share float64) bool {
+	return math.Abs(math.Log(r.latency/other.latency)) <= share+2*math.Hypot(r.noise, other.noise)
 }
 
 // levelWith reports whether latency has stayed as it was, though the load has changed by at least

@@ -9,7 +9,8 @@ package limit
 type trial struct {
 	peak  reading // the one with the most load
 	limit float64 // before it began
-	joint bool    // other clients are trying too
+	cuts  int
+	joint bool // other clients are trying too
 }
 
 // startTrial halves the load, unless there is a way that costs no calls.
@@ -19,7 +20,7 @@ func (c *controller) startTrial(r reading) {
 	case plausible && r.current > max(1.5*r.inFlight, few): // the load has risen by itself since r's calls began
 		c.move(min(r.current, c.trial.limit), Measuring)
 	case plausible && r.load() < few:
-		c.endTrial(r, r.latency)
+		c.adopt(r, r.latency)
 	default:
 		c.cut(r, 0.5)
 	}
@@ -27,7 +28,7 @@ func (c *controller) startTrial(r reading) {
 
 // doubtful reports whether there is a queue at the dependency, which normal may have come to include.
 func (c *controller) doubtful() bool {
-	return c.trial != nil || c.congested() && c.last.pressed || c.looksQueued(c.last) && c.last.latency > slack.Seconds()
+	return c.congested() && c.last.pressed || c.queuedRounds > 2 && c.last.latency > slack.Seconds()
 }
 
 // joinTrial is for when all clients try. If normal is right, it leaves the dependency a little short of work.
@@ -35,8 +36,10 @@ func (c *controller) joinTrial() {
 	if c.trial == nil {
 		c.trial = &trial{peak: c.last, limit: max(c.limit, c.earned)}
 		c.cut(c.last, min(0.5, 0.75*c.normal/c.last.latency))
+		c.trial.joint = true
+	} else if c.congested() {
+		c.trial.joint = true
 	}
-	c.trial.joint = true
 }
 
 func (c *controller) cut(r reading, factor float64) {
@@ -49,34 +52,46 @@ func (c *controller) continueTrial(r reading) {
 	if r.load() > t.peak.load() {
 		t.peak = r
 	}
-	level := r.levelWith(c.last, 1.4) || r.levelWith(t.peak, 1.4) || r.load() < few && r.sameAs(c.last)
+	t.cuts++
+	small := r.load() < few
 	fell := r.latency < t.peak.latency && !r.sameAs(t.peak)
+	level := r.levelWith(c.last, 1.4) || r.levelWith(t.peak, 1.4)
+	if small {
+		level = r.sameAs(c.last) && r.atLeast() > 0.85*target && !fell
+	}
+	steady := r.within(c.last, 0.03) && r.within(t.peak, 0.03)
 	switch {
 	case !r.useful():
-		c.cut(r, 0.5)
-	case queued && r.levelWith(t.peak, 3.5) && r.sameAs(c.last): // a longer route, after all
+		c.cut(r, 0.25+r.answered/2)
+	case queued && steady && (t.cuts > 1 || t.joint && small && r.latency > target): // a longer route, after all
 		c.spread = r.spread
-		c.endTrial(r, r.latency)
-	case level && (t.joint || !queued && !c.looksQueued(c.last)):
-		c.endTrial(r, max(r.latency, (r.latency+c.last.latency)/2))
-	case r.latency <= c.quick && !queued:
-		c.endTrial(r, (c.normal+r.latency)/2)
-	case !t.joint && (fell && r.latency <= 1.15*target || queued && r.load() < few):
-		c.endTrial(r, c.normal)
+		c.adopt(r, r.latency)
+	case level && (t.joint && !fell || !t.joint && !queued && !c.looksQueued(c.last)):
+		c.adopt(r, max(r.latency, (r.latency+c.last.latency)/2))
+	case t.joint && (small || level || r.atMost() >= 0.8*c.normal && r.latency <= target):
+		c.learn(min(c.normal, r.atMost(), (c.normal+r.latency)/2), r.allowance) // no higher, since others may have finished and sent more
+		c.holdDown(r)
+	case !t.joint && (r.latency <= c.quick || fell && r.latency <= 1.15*target || small && (fell || queued && !steady)):
+		c.holdDown(r)
 	default:
 		c.cut(r, 0.5)
 	}
 }
 
-// endTrial takes normal as what latency is without a queue.
-func (c *controller) endTrial(r reading, normal float64) {
-	t := c.trial
-	c.trial, c.congestion = nil, 0
-	if c.learn(normal, r.allowance); t.peak.atLeast() <= c.quick && !c.looksQueued(t.peak) {
-		c.move(t.limit, Slower)
+// adopt ends a trial that has found a new normal. There may have been a queue on top of it.
+func (c *controller) adopt(r reading, normal float64) {
+	if c.learn(normal, r.allowance); c.trial.peak.atLeast() > c.quick {
+		c.holdDown(r)
 		return
 	}
-	c.congestion = wary
+	c.move(c.trial.limit, Slower)
+	c.trial, c.congestion = nil, 0
+}
+
+// holdDown ends a trial that has found a queue.
+func (c *controller) holdDown(r reading) {
+	t := c.trial
 	limit := t.peak.scaled(c.target(r.allowance) / t.peak.latency)
 	c.move(max(min(limit, t.limit), c.limit), Congested)
+	c.trial, c.congestion = nil, wary
 }

@@ -34,7 +34,11 @@ func (t *tuner) admit(now clock.Instant, inFlight int, allowance time.Duration) 
 		if now.Sub(t.round.start) < roundEvery && t.trial == nil {
 			return false
 		}
-		t.round = round{start: now, until: now.Add(max(roundEvery, min(t.latency/2, time.Second))), most: mostSamples, earlier: int32(inFlight - 1), pressed: t.round.pressed}
+		window := roundEvery
+		if t.last.useful() {
+			window = max(window, min(t.latency/2, time.Second))
+		}
+		t.round = round{start: now, until: now.Add(window), most: mostSamples, earlier: int32(inFlight - 1), pressed: t.round.pressed}
 		if t.normal == 0 {
 			t.round.most = 2 * fewestSamples // the first calls of all have met no queue of ours
 		}
