@@ -70,11 +70,11 @@ func (c *controller) target(allowance float64) float64 {
 // looksQueued reports whether latencies are far more alike than they normally are. A queue does
 // that, since it adds the same wait to every call. But so does a longer route, so it is no proof.
 func (c *controller) looksQueued(r reading) bool {
-	alike := min(c.spread/2, 0.2)
+	alike := min(c.spread/2, 0.21)
 	if c.queuedRounds > 1 {
 		alike *= 1.5
 	}
-	return c.spread > 0.2 && r.spread < alike
+	return c.spread > 0.2 && r.spread+r.noise < alike
 }
 
 func (c *controller) learn(normal, allowance float64) {
@@ -103,7 +103,7 @@ func (c *controller) answer(took float64) (grew bool) {
 func (c *controller) warn(r reading) {
 	if c.normal > 0 && c.trial == nil && c.earned == 0 && r.atLeast() > c.target(r.allowance) {
 		c.earned = c.limit
-		c.move(min(c.limit, max(r.current, floor)), Measuring)
+		c.move(min(c.limit, max(r.current, few)), Measuring)
 	}
 }
 
@@ -133,7 +133,7 @@ func (c *controller) round(r reading) {
 	switch target := c.target(r.allowance); {
 	case c.trial != nil:
 		c.continueTrial(r)
-	case c.congested() && (r.atLeast() < 1.15*target || queued || r.load() < few):
+	case c.congested() && (r.atLeast() < 1.15*target || queued || r.load() < few && r.atLeast() < 1.5*target):
 		c.hold(r, target)
 	case r.atLeast() > target, r.pressed && r.atLeast() > c.quick && r.latency > 0.85*target:
 		c.startTrial(r)
@@ -162,9 +162,12 @@ func (c *controller) relax(r reading, target float64) {
 	if r.latency <= c.quick && !r.pressed {
 		wanted = max(wanted, min(initial, 1.25*c.limit))
 	}
-	if wanted > c.limit {
+	switch {
+	case r.atLeast() > c.quick && r.current > max(2*r.inFlight, few): // this is how an overload begins
+		c.move(min(c.limit, 1.5*r.current), Measuring)
+	case wanted > c.limit:
 		c.move(wanted, Answers)
-	} else if !r.pressed && c.limit > initial {
+	case !r.pressed && c.limit > initial:
 		c.move(c.limit-(c.limit-max(wanted, initial))/200, Idle)
 	}
 }

@@ -87,7 +87,7 @@ func (r *round) over(now clock.Instant, patience time.Duration) bool {
 	case since >= patience:
 		return true
 	default:
-		return r.closed(now) && since >= slack && 5*r.running <= r.calls() && 3*r.waiting(now) <= r.ended.y
+		return r.closed(now) && since >= slack && 5*r.running < r.calls()-3 && 3*r.waiting(now) <= r.ended.y
 	}
 }
 

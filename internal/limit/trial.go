@@ -17,10 +17,10 @@ type trial struct {
 func (c *controller) startTrial(r reading) {
 	c.trial = &trial{peak: r, limit: max(c.limit, c.earned)}
 	switch plausible := r.useful() && r.answered >= 0.75 && !c.looksQueued(r); {
-	case plausible && r.current > max(1.5*r.inFlight, few): // the load has risen by itself since r's calls began
+	case plausible && r.load() < 4*few: // so little that a few more can't matter
+		c.move(min(max(r.current, r.inFlight)+2*few, c.trial.limit), Measuring)
+	case plausible && r.current > 1.5*r.inFlight: // the load has risen by itself since r's calls began
 		c.move(min(r.current, c.trial.limit), Measuring)
-	case plausible && r.load() < few:
-		c.adopt(r, r.latency)
 	default:
 		c.cut(r, 0.5)
 	}
@@ -59,6 +59,7 @@ func (c *controller) continueTrial(r reading) {
 	if small {
 		level = r.sameAs(c.last) && r.atLeast() > 0.85*target && !fell
 	}
+	level = level || r.inFlight < 0.75*c.limit && r.sameAs(c.last) && !t.joint
 	steady := r.within(c.last, 0.03) && r.within(t.peak, 0.03)
 	switch {
 	case !r.useful():
@@ -84,7 +85,7 @@ func (c *controller) adopt(r reading, normal float64) {
 		c.holdDown(r)
 		return
 	}
-	c.move(c.trial.limit, Slower)
+	c.move(max(c.trial.limit, min(c.trial.peak.scaled(3), initial)), Slower)
 	c.trial, c.congestion = nil, 0
 }
 
