@@ -71,7 +71,7 @@ func (c *controller) target(allowance float64) float64 {
 // that, since it adds the same wait to every call. But so does a longer route, so it is no proof.
 func (c *controller) looksQueued(r reading) bool {
 	alike := min(c.spread/2, 0.21)
-	if c.queuedRounds > 1 {
+	if c.queuedRounds > 1 || c.congested() { // a queue is likelier now
 		alike *= 1.5
 	}
 	return c.spread > 0.2 && r.spread+r.noise < alike
@@ -113,27 +113,13 @@ func (c *controller) round(r reading) {
 	if c.queuedRounds++; !queued {
 		c.queuedRounds = 0
 	}
-	switch {
-	case !r.useful():
-	case c.normal == 0:
-		c.learn(r.latency, r.allowance)
-		c.spread = r.spread
-	case r.atMost() < 0.8*c.normal && (queued || r.atMost() < c.normal/3):
-		c.learn(max(r.latency, c.normal/2), r.allowance)
-	case c.congested() || c.trial != nil:
-	case queued: // it must not pass for normal, unless it stays so for long
-		c.spread += (r.spread - c.spread) / 32
-	case r.load() > max(c.last.load(), 10) && r.levelWith(c.last, 1.4): // as good as a trial
-		c.learn(r.latency, r.allowance)
-	case r.atLeast() <= c.quick:
-		c.learn(c.normal+(r.latency-c.normal)/8, r.allowance)
-		c.spread += (r.spread - c.spread) / 8
+	if r.useful() {
+		c.observe(r, queued)
 	}
-
 	switch target := c.target(r.allowance); {
 	case c.trial != nil:
 		c.continueTrial(r)
-	case c.congested() && (r.atLeast() < 1.15*target || queued || r.load() < few && r.atLeast() < 1.5*target):
+	case c.congested() && (queued || r.atLeast() < 1.15*target || r.load() < few && r.atLeast() < 1.5*target):
 		c.hold(r, target)
 	case r.atLeast() > target, r.pressed && r.atLeast() > c.quick && r.latency > 0.85*target:
 		c.startTrial(r)
@@ -143,13 +129,35 @@ func (c *controller) round(r reading) {
 	c.last, c.earned = r, 0
 }
 
+// observe keeps normal up to date, from the rounds that can't have met a queue.
+func (c *controller) observe(r reading, queued bool) {
+	switch {
+	case c.normal == 0:
+		c.learn(r.latency, r.allowance)
+		c.spread = r.spread
+	case r.atMost() < c.normal/3, queued && r.atMost() < 0.8*c.normal: // normal was wrong
+		c.learn(max(r.latency, c.normal/2), r.allowance)
+	case c.congested() || c.trial != nil:
+	case queued: // if it stays so for long, that is how the dependency is now
+		c.spread += (r.spread - c.spread) / 32
+	case r.load() > max(c.last.load(), 10) && r.levelWith(c.last): // as good as a trial
+		c.learn(r.latency, r.allowance)
+	case r.atLeast() <= c.quick, !r.pressed && r.sameAs(c.last) && r.atLeast() <= c.target(r.allowance):
+		c.learn(c.normal+(r.latency-c.normal)/8, r.allowance)
+		c.spread += (r.spread - c.spread) / 8
+	}
+}
+
 // hold steers halfway to the target. The half slot that it adds helps a client with few slots
 // more than one with many, so that clients who share a dependency drift to equal shares.
 func (c *controller) hold(r reading, target float64) {
-	if c.congestion--; r.latency > c.quick {
+	factor := min(target/r.latency, 4)
+	if r.latency <= c.quick {
+		c.congestion, factor = c.congestion-1, max(factor, 2)
+	} else {
 		c.congestion = wary
 	}
-	limit := math.Sqrt(c.limit*r.scaled(min(target/r.latency, 4))) + 0.5
+	limit := math.Sqrt(c.limit*r.scaled(factor)) + 0.5
 	if limit > c.limit && r.pressed || limit < c.limit && r.latency > target {
 		c.move(limit, Congested)
 	}

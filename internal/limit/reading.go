@@ -36,9 +36,9 @@ func (r reading) within(other reading, share float64) bool {
 	return math.Abs(math.Log(r.latency/other.latency)) <= share+2*math.Hypot(r.noise, other.noise)
 }
 
-// levelWith reports whether latency has stayed as it was, though the load has changed by at least
-// the given factor. A queue's would have changed as much, so it must be less than halfway to that.
-func (r reading) levelWith(other reading, factor float64) bool {
+// levelWith reports whether latency has stayed as it was, though the load has changed by a good
+// deal. A queue's would have changed as much, so it must be less than halfway to that.
+func (r reading) levelWith(other reading) bool {
 	load := math.Log(r.load() / other.load())
-	return math.Abs(load) >= math.Log(factor) && math.Log(r.latency/other.latency)/load < 0.5 && r.sameAs(other)
+	return math.Abs(load) >= math.Log(1.4) && math.Log(r.latency/other.latency)/load < 0.5 && r.sameAs(other)
 }

@@ -24,6 +24,7 @@ type tuner struct {
 	controller
 	round       round
 	latency     time.Duration // of the last round
+	refusedAt   clock.Instant
 	movedAt     clock.Instant
 	remeasureAt clock.Instant // zero unless the dependency is congested
 }
@@ -113,8 +114,9 @@ func (t *tuner) patience() time.Duration { return min(max(time.Second, 4*t.laten
 // remeasureDue goes by the wall clock. One client alone can't empty a queue that many
 // have made, and this way they all try at once.
 func (t *tuner) remeasureDue(now clock.Instant) bool {
-	due := t.remeasureAt != 0 && now >= t.remeasureAt && t.doubtful()
-	if !t.doubtful() {
+	doubtful := t.doubtful(now.Sub(t.refusedAt) < 2*calm)
+	due := doubtful && t.remeasureAt != 0 && now >= t.remeasureAt
+	if !doubtful {
 		t.remeasureAt = 0
 	} else if due || t.remeasureAt == 0 {
 		period := remeasureEvery

@@ -67,7 +67,7 @@ func (g *Gate) dispatchLocked(now clock.Instant) {
 
 func (g *Gate) refuseLocked(now clock.Instant, w *Waiter) {
 	g.lineLocked(w.caller.Priority).lose(now)
-	w.refusal = g.refusalLocked()
+	g.tuner.refusedAt, w.refusal = now, g.refusalLocked()
 	g.leaveLocked(w)
 }
 
