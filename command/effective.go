@@ -41,7 +41,7 @@ type Origin struct {
 // A Setting is the value that one setting has in effect.
 type Setting struct {
 	Property string // the full name that sets it for this key
-	Value    string // as Set would take it
+	Value    string // as Set would take it; "adaptive" for the sizes of a limit that is found
 	Origin
 	Inert bool // it is accepted, but has no meaning in Go
 }

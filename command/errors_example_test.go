@@ -16,11 +16,11 @@ func ExampleNewRegistry() {
 	reg := command.NewRegistry()
 	hystrix.NewCommand(reg, "GetUser", func(_ context.Context, id int) (int, error) { return id, nil }, command.Group("users"))
 
-	fmt.Println(reg.Commands(), reg.Breaker("GetUser").State(), reg.Pool("users").Stats().Limit)
+	fmt.Println(reg.Commands(), reg.Breaker("GetUser").State(), reg.Pool("users").Stats().Adaptive)
 	reg.Remove("GetUser")
 	fmt.Println(reg.Commands())
 	// Output:
-	// [GetUser] closed 10
+	// [GetUser] closed true
 	// []
 }
 

@@ -39,7 +39,8 @@ func settingEffects() []settingEffect {
 	timesOut := func(takes time.Duration) func(rig) any {
 		return func(r rig) any { return errors.Is(r.call(1, job{takes: takes}), command.ErrTimeout) }
 	}
-	admitted := func(r rig) any { return r.admitted(15) }
+	admitted := func(r rig) any { return r.admitted(15) } // an adaptive limit lets them all in
+	atOnce := func(r rig) any { return r.atOnce(15) }
 	refuses := func(first func(rig)) func(rig) any {
 		return func(r rig) any {
 			first(r)
@@ -88,18 +89,23 @@ func settingEffects() []settingEffect {
 				return errors.Is(err, command.ErrTimeout)
 			}},
 		{name: strategySetting, value: "SEMAPHORE", option: with{command.Isolation(command.Semaphore)},
-			properties: map[string]string{"threadpool.K.coreSize": "1"}, probe: admitted, before: 1, after: 10},
+			properties: map[string]string{"threadpool.K.coreSize": "1"}, probe: admitted, before: 1, after: 15},
 		{name: "execution.isolation.semaphore.maxConcurrentRequests", value: "3", option: with{command.MaxConcurrent(3)},
-			defined: with{command.Isolation(command.Semaphore)}, probe: admitted, before: 10, after: 3},
+			defined: with{command.Isolation(command.Semaphore)}, probe: admitted, before: 15, after: 3},
+		{name: "execution.isolation.semaphore.ceiling", value: "3", option: with{command.ConcurrencyCeiling(3)},
+			defined: with{command.Isolation(command.Semaphore)}, probe: atOnce, before: 15, after: 3},
 		{name: "threadPoolKeyOverride", value: "small", option: with{command.Pool("small")},
-			properties: map[string]string{"threadpool.small.coreSize": "2"}, probe: admitted, before: 10, after: 2},
-		{name: "coreSize", value: "12", option: with{command.MaxConcurrent(12)}, probe: admitted, before: 10, after: 12},
-		{name: "maxQueueSize", value: "3", option: with{command.MaxQueue(3)}, probe: admitted, before: 10, after: 13},
+			properties: map[string]string{"threadpool.small.coreSize": "2"}, probe: admitted, before: 15, after: 2},
+		{name: "coreSize", value: "12", option: with{command.MaxConcurrent(12)}, probe: admitted, before: 15, after: 12},
+		{name: "ceiling", value: "3", option: with{command.ConcurrencyCeiling(3)}, probe: atOnce, before: 15, after: 3},
+		{name: "coreSizeIfQueued", value: "4", option: with{command.MaxConcurrentIfQueued(4)}, defined: with{command.MaxQueue(3)},
+			probe: admitted, before: 13, after: 7},
+		{name: "maxQueueSize", value: "3", option: with{command.MaxQueue(3)}, probe: admitted, before: 15, after: 13},
 		{name: "queueSizeRejectionThreshold", value: "1", defined: with{command.MaxQueue(3)}, probe: admitted, before: 13, after: 11},
 		{name: "maximumSize", value: "12", properties: map[string]string{"threadpool.K.allowMaximumSizeToDivergeFromCoreSize": "true"},
-			probe: admitted, before: 10, after: 12},
+			probe: admitted, before: 15, after: 12},
 		{name: "allowMaximumSizeToDivergeFromCoreSize", value: "true", properties: map[string]string{"threadpool.K.maximumSize": "12"},
-			probe: admitted, before: 10, after: 12},
+			probe: admitted, before: 15, after: 12},
 
 		{name: "fallback.enabled", value: "false", option: with{command.FallbackEnabled(false)}, probe: fallbacks, before: 5, after: 0},
 		{name: "fallback.isolation.semaphore.maxConcurrentRequests", value: "2", option: with{command.MaxFallbacks(2)},
@@ -179,7 +185,7 @@ func settingEffects() []settingEffect {
 				_ = r.call(20, job{takes: ms})
 				return runs(1, job{takes: 100 * ms})(r)
 			}},
-		{name: "rateLimit.perSecond", value: "5", option: with{command.RateLimit(5, 1)}, probe: admitted, before: 10, after: 1},
+		{name: "rateLimit.perSecond", value: "5", option: with{command.RateLimit(5, 1)}, probe: admitted, before: 15, after: 1},
 		{name: "rateLimit.burst", value: "4", option: with{command.RateLimit(5, 4)}, defined: with{command.RateLimit(5, 1)},
 			probe: func(r rig) any {
 				time.Sleep(time.Second)

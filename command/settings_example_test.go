@@ -106,10 +106,11 @@ func ExampleOption() {
 		command.Timeout(30*time.Second), command.ErrorPercent(25), command.SleepWindow(10*time.Second))
 
 	fmt.Println(user.Execute(context.Background(), 42))
-	fmt.Printf("%+v\n", reg.Pool("users").Stats())
+	pool := reg.Pool("users").Stats()
+	fmt.Println(pool.Limit, pool.MaxQueue, pool.Adaptive)
 	// Output:
 	// Ada <nil>
-	// {Limit:20 MaxQueue:5 InUse:0 Queued:0}
+	// 20 5 false
 }
 
 func ExampleOption_breaker() {

@@ -102,6 +102,14 @@ func (r *settingsRig) admitted(n int) int {
 	return r.answered(r.start(n, settingsJob{takes: time.Millisecond}))
 }
 
+// atOnce makes n calls at once, and returns how many of them start without waiting.
+func (r *settingsRig) atOnce(n int) int {
+	before := r.runs.Load()
+	calls := r.start(n, settingsJob{takes: time.Millisecond})
+	defer r.answered(calls)
+	return int(r.runs.Load() - before)
+}
+
 func settingOf(t *testing.T, reg *command.Registry, name, property string) command.Setting {
 	t.Helper()
 	for _, s := range reg.Settings(name) {

@@ -45,8 +45,12 @@ func TestP1EveryHystrixPropertyIsAcceptedAndHasItsDefault(t *testing.T) {
 		}
 	}
 	assert.Equal(t, map[string]string{
-		"hystrix.command.default.fallback.isolation.semaphore.maxConcurrentRequests": "1000",
-		"hystrix.threadpool.default.queueSizeRejectionThreshold":                     "-1", // the queue's size
+		"hystrix.command.default.fallback.isolation.semaphore.maxConcurrentRequests":  "1000",
+		"hystrix.command.default.execution.isolation.semaphore.maxConcurrentRequests": "adaptive",
+		"hystrix.threadpool.default.coreSize":                                         "adaptive",
+		"hystrix.threadpool.default.maximumSize":                                      "adaptive",
+		"hystrix.threadpool.default.maxQueueSize":                                     "adaptive",
+		"hystrix.threadpool.default.queueSizeRejectionThreshold":                      "adaptive",
 	}, differences)
 }
 
@@ -104,7 +108,7 @@ func TestASourceKeepsItsRankWhenLoadedAgain(t *testing.T) {
 			require.NoError(r, r.reg.Load(step.source, step.properties))
 			assert.Equal(r, step.want, r.admitted(11))
 		}
-	}, command.BreakerEnabled(false))
+	}, command.BreakerEnabled(false), command.Classic())
 }
 
 func TestKeysMayHoldDotsColonsAndBrackets(t *testing.T) {
@@ -147,6 +151,7 @@ func TestSettingsCanBeSetAsTheyAreListed(t *testing.T) {
 	for i, s := range to.Settings("K") {
 		assert.Equal(t, from.Settings("K")[i].Value, s.Value, s.Property)
 	}
+	assert.True(t, to.Pool("K").Stats().Adaptive)
 	assert.Nil(t, from.Settings("undefined"))
 }
 
@@ -159,7 +164,7 @@ func TestSettingsSayWhatFollowsAnotherAndWhatIsInert(t *testing.T) {
 		assert.True(r, settingOf(r.T, r.reg, "K", "threadpool.users.keepAliveTimeMinutes").Inert)
 
 		r.set("command.K.threadPoolKeyOverride", "other")
-		assert.Equal(r, "10", settingOf(r.T, r.reg, "K", "threadpool.other.coreSize").Value)
+		assert.Equal(r, "adaptive", settingOf(r.T, r.reg, "K", "threadpool.other.coreSize").Value)
 	}, command.Group("users"), command.Timeout(300*time.Millisecond), command.MaxConcurrent(3))
 }
 
@@ -224,6 +229,7 @@ func TestP3ChangesRaceWithCalls(t *testing.T) {
 		wg.Wait()
 		time.Sleep(time.Minute)
 		assert.NoError(r, r.succeed(1))
+		r.update(command.MaxConcurrent(10))
 		assert.Equal(r, 10, r.admitted(11), "every slot is back")
 	})
 }
@@ -231,7 +237,7 @@ func TestP3ChangesRaceWithCalls(t *testing.T) {
 // Whatever the table accepts, the operators must accept too.
 func TestP4NoAcceptedValueBreaksACall(t *testing.T) {
 	for _, s := range setting.All {
-		for _, value := range []string{"-1", "0", "0.000001", "1", "1000", "100000", "2147483647", "9223372036853", "forever"} {
+		for _, value := range []string{"-1", "0", "0.000001", "1", "1000", "100000", "2147483647", "9223372036853", "forever", "adaptive"} {
 			if _, err := s.Parse(value); err != nil || s.Scope == setting.Collapser || s == setting.Retries.Setting {
 				continue
 			}

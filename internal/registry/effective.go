@@ -53,13 +53,28 @@ func (p *properties) describe(scope setting.Scope, layers []layer) []Setting {
 		if s.Scope == scope {
 			property := setting.Property{Setting: s, Key: layers[0].key}
 			value, origin := p.resolve(s, layers)
-			if value == nil && s.Follows != nil {
-				origin.Source = s.Follows.Name
+			text := setting.Format(values.Get(s))
+			switch {
+			case isSet(s, value):
+			case s.OfFixedLimit && isAdaptive(scope, values):
+				text = setting.Adaptive
+			case s.Follows != nil:
+				origin = Origin{BuiltIn, s.Follows.Name}
+			default:
+				origin = Origin{Level: BuiltIn}
 			}
-			list = append(list, Setting{property.String(), setting.Format(values.Get(s)), origin, s.Inert})
+			list = append(list, Setting{property.String(), text, origin, s.Inert})
 		}
 	}
 	return list
+}
+
+// isAdaptive reports whether these values leave a pool's limit, or a command's semaphore's, to be found.
+func isAdaptive(scope setting.Scope, v setting.Values) bool {
+	if scope == setting.Pool {
+		return !isFixed(v)
+	}
+	return v[setting.SemaphoreLimit.Setting] == nil
 }
 
 // Unmatched is command.Registry.Unmatched.

@@ -86,6 +86,11 @@ func (p *properties) resolve(s *setting.Setting, layers []layer) (any, Origin) {
 	return builtIn, Origin{Level: BuiltIn}
 }
 
+// isSet reports whether a resolved value replaces the table's default.
+func isSet(s *setting.Setting, value any) bool {
+	return value != nil && (!s.OfFixedLimit || value != setting.Adaptive)
+}
+
 // values resolves every setting of a scope.
 func (p *properties) values(scope setting.Scope, layers []layer) setting.Values {
 	var values setting.Values
@@ -93,7 +98,7 @@ func (p *properties) values(scope setting.Scope, layers []layer) setting.Values 
 		if s.Scope != scope {
 			continue
 		}
-		if value, _ := p.resolve(s, layers); value != nil {
+		if value, _ := p.resolve(s, layers); isSet(s, value) {
 			if values == nil {
 				values = setting.Values{}
 			}

@@ -21,6 +21,9 @@ func TestTheManualListsEverySettingWithItsDefault(t *testing.T) {
 		if s.Follows != nil {
 			def = "as " + s.Follows.Name
 		}
+		if s.OfFixedLimit {
+			def = Adaptive
+		}
 		want = append(want, row{string(s.Scope), s.Name, def, s.Inert})
 	}
 

@@ -27,13 +27,21 @@ type Setting struct {
 	Default any
 	Follows *Setting // if set, that setting's value is the default
 	Inert   bool     // accepted, but has no meaning in Go
+	// OfFixedLimit says that it describes a fixed limit, and that a property may give it as [Adaptive].
+	OfFixedLimit bool
 
 	parse func(text string) (any, error)
 	check func(value any) error
 }
 
+// Adaptive stands for a size that is unset. As a property's value it hides the levels beneath.
+const Adaptive = "adaptive"
+
 // Parse reads a property's value.
 func (s *Setting) Parse(text string) (any, error) {
+	if s.OfFixedLimit && strings.EqualFold(strings.TrimSpace(text), Adaptive) {
+		return Adaptive, nil
+	}
 	value, err := s.parse(strings.TrimSpace(text))
 	if err != nil {
 		return nil, err
@@ -80,6 +88,11 @@ func (s Of[T]) In(v Values) T { return v.Get(s.Setting).(T) }
 
 func (s Of[T]) inert() Of[T] {
 	s.Inert = true
+	return s
+}
+
+func (s Of[T]) ofFixedLimit() Of[T] {
+	s.OfFixedLimit = true
 	return s
 }
 

@@ -28,7 +28,7 @@ var (
 
 	Timeout         = span(Command, "execution.isolation.thread.timeoutInMilliseconds", time.Second, 1)
 	TimeoutEnabled  = flag(Command, "execution.timeout.enabled", true)
-	SemaphoreLimit  = count(Command, "execution.isolation.semaphore.maxConcurrentRequests", 10, 0, many)
+	SemaphoreLimit  = count(Command, "execution.isolation.semaphore.maxConcurrentRequests", 10, 0, many).ofFixedLimit()
 	FallbackEnabled = flag(Command, "fallback.enabled", true)
 	FallbackLimit   = count(Command, "fallback.isolation.semaphore.maxConcurrentRequests", 1000, 0, many)
 	CacheEnabled    = flag(Command, "requestCache.enabled", true)
@@ -81,11 +81,11 @@ var (
 
 // The settings of a pool.
 var (
-	CoreSize       = count(Pool, "coreSize", 0, 0, many).following(SizeIfQueued)
-	MaximumSize    = count(Pool, "maximumSize", 10, 0, many)
+	CoreSize       = count(Pool, "coreSize", 0, 0, many).following(SizeIfQueued).ofFixedLimit()
+	MaximumSize    = count(Pool, "maximumSize", 10, 0, many).ofFixedLimit()
 	AllowMaximum   = flag(Pool, "allowMaximumSizeToDivergeFromCoreSize", false)
-	MaxQueue       = count(Pool, "maxQueueSize", -1, -1, many)
-	QueueThreshold = count(Pool, "queueSizeRejectionThreshold", 0, -1, many).following(MaxQueue)
+	MaxQueue       = count(Pool, "maxQueueSize", -1, -1, many).ofFixedLimit()
+	QueueThreshold = count(Pool, "queueSizeRejectionThreshold", 0, -1, many).following(MaxQueue).ofFixedLimit()
 	PoolStats      = rolling(Pool)
 	_              = count(Pool, "keepAliveTimeMinutes", 1, 0, many).inert()
 )
