@@ -23,7 +23,7 @@ func ExampleBulkhead() {
 	fmt.Println(running.Get(ctx))
 	fmt.Println(queued.Get(ctx))
 	// Output:
-	// rejected: the pool's limit of 1 at once, with 1 queued, is reached
+	// rejected: the pool's limit of 1 at once, with 1 queued, is reached; it was set
 	// first <nil>
 	// second <nil>
 }
@@ -34,8 +34,9 @@ func ExampleNewPool() {
 		defer pool.Release()
 	}
 	pool.Resize(5, 20)
-	fmt.Printf("%+v\n", pool.Stats())
-	// Output: {Limit:5 MaxQueue:20 InUse:1 Queued:0}
+	s := pool.Stats()
+	fmt.Printf("%d of %d slots, %d of %d queued\n", s.InUse, s.Limit, s.Queued, s.MaxQueue)
+	// Output: 1 of 5 slots, 0 of 20 queued
 }
 
 func ExampleLimit() {
@@ -49,7 +50,7 @@ func ExampleLimit() {
 	watcher.Unsubscribe()
 	fmt.Println(watcher.Wait(), slots.InUse())
 	// Output:
-	// rejected: the semaphore's limit of 1 at once is reached
+	// rejected: the semaphore's limit of 1 at once is reached; it was set
 	// <nil> 0
 }
 

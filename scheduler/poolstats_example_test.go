@@ -14,9 +14,10 @@ func ExamplePool_Usage() {
 	pool.TryAcquire()
 	pool.Release()
 
-	fmt.Printf("%+v\n", pool.Stats())
+	s := pool.Stats()
+	fmt.Printf("%d of %d slots, %d of %d queued\n", s.InUse, s.Limit, s.Queued, s.MaxQueue)
 	fmt.Printf("%+v\n", pool.Usage().Recent)
 	// Output:
-	// {Limit:4 MaxQueue:0 InUse:1 Queued:0}
+	// 1 of 4 slots, 0 of 0 queued
 	// {Started:2 Rejected:0 PeakInUse:2}
 }

@@ -14,25 +14,32 @@ type executeCase struct {
 	isolation   command.Strategy
 	watchful    bool // the function asks for ctx.Done
 	open        bool
+	fixed       bool // its limit is set
 	allocations float64
 }
 
 var executeCases = []executeCase{
 	{name: "semaphore", isolation: command.Semaphore, allocations: 1},
+	{name: "semaphore-fixed", isolation: command.Semaphore, fixed: true, allocations: 1},
 	{name: "semaphore-done", isolation: command.Semaphore, watchful: true, allocations: 6},
 	{name: "semaphore-open", isolation: command.Semaphore, open: true, allocations: 0},
 	{name: "goroutine", isolation: command.Goroutine, allocations: 4},
+	{name: "goroutine-fixed", isolation: command.Goroutine, fixed: true, allocations: 4},
 	{name: "goroutine-done", isolation: command.Goroutine, watchful: true, allocations: 4},
 	{name: "goroutine-open", isolation: command.Goroutine, open: true, allocations: 0},
 }
 
 func (c executeCase) call(tb testing.TB) func() {
+	options := []command.Option{command.Isolation(c.isolation), command.ForceOpen(c.open)}
+	if c.fixed {
+		options = append(options, command.MaxConcurrent(10_000))
+	}
 	cmd := hystrix.NewCommand(command.NewRegistry(), "K", func(ctx context.Context, _ int) (int, error) {
 		if c.watchful {
 			ctx.Done()
 		}
 		return 1, nil
-	}, command.Isolation(c.isolation), command.ForceOpen(c.open)).
+	}, options...).
 		WithFallback(func(context.Context, int, error) (int, error) { return -1, nil })
 	ctx := tb.Context()
 	return func() {

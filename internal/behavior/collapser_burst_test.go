@@ -35,6 +35,7 @@ func TestCollapserAnswersABurstOfMoreBatchesThanSlots(t *testing.T) {
 		if b.mode != "Queue" {
 			return
 		}
+		require.NoError(b, b.reg.Update("Batch", command.MaxConcurrent(10)))
 		c := b.collapser(command.MaxBatch(100))
 		for _, ctx := range []context.Context{b.ctx, b.Context()} {
 			assert.Equal(b, 3*time.Second, took(func() { assert.Zero(b, failuresOf(queueKeys(ctx, c, 5000))) }))
@@ -48,9 +49,17 @@ func TestCollapserAnswersABurstOfMoreBatchesThanSlots(t *testing.T) {
 	})
 }
 
+func TestCollapserAnswersABurstOfMoreBatchesThanAnAdaptiveLimitStartsWith(t *testing.T) {
+	eachBatchWay(t, spellKeysAfter(600*ms), func(b *batchRig) {
+		if b.mode == "Queue" {
+			assert.Zero(b, failuresOf(queueKeys(b.ctx, b.collapser(command.MaxBatch(2)), 1000)))
+		}
+	})
+}
+
 func TestCollapserBurstMakesDoWithTheSlotsThatAreFree(t *testing.T) {
 	eachBatchWay(t, spellKeysAfter(10*ms), func(b *batchRig) {
-		require.NoError(b, b.reg.Update("Batch", command.Isolation(command.Goroutine)))
+		require.NoError(b, b.reg.Update("Batch", command.Isolation(command.Goroutine), command.MaxConcurrent(10)))
 		c, pool := b.collapser(command.MaxBatch(2)), b.reg.Pool("Batch")
 		for range 9 {
 			pool.TryAcquire()

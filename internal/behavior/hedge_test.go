@@ -122,7 +122,7 @@ func TestWithNoBudgetASlowFirstAttemptStillSucceedsAlone(t *testing.T) {
 }
 
 func TestEveryResultOfADeadHeatIsDeliveredOrDiscardedOnce(t *testing.T) {
-	eachKind(t, hedgingAt100(command.MaxHedges(2), command.Budget(200, 0), command.BreakerEnabled(false)), func(k *trial) {
+	eachKind(t, hedgingAt100(command.MaxHedges(2), command.Budget(200, 0), command.BreakerEnabled(false), command.MaxConcurrent(10)), func(k *trial) {
 		var made atomic.Int32
 		var seen []string
 		for round := range 30 {

@@ -235,7 +235,7 @@ func TestMetricsFollowTheirLiveSettings(t *testing.T) {
 
 func TestMetricsShowStateAndSettingsAsTheyAreNow(t *testing.T) {
 	eachIsolation(t, func(r *rig) {
-		r.value(r.guarded("K", command.Group("g"), command.VolumeThreshold(1)), fail(errBoom))
+		r.value(r.guarded("K", command.Group("g"), command.VolumeThreshold(1), command.MaxConcurrent(10)), fail(errBoom))
 		require.NoError(r, r.reg.Update("K", command.Pool("other"), command.Timeout(5*ms), command.MaxFallbacks(7)))
 		c := r.metrics("K")
 		assert.Equal(r, []string{"g", "other"}, []string{c.Group, c.Pool})

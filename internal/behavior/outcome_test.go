@@ -279,9 +279,9 @@ func TestC4TheMessageNamesTheLimitAndItsOption(t *testing.T) {
 		holder := r.start(r.Context(), c, hang)
 		_, err := r.call(r.Context(), c, hang)
 		if r.pooled() {
-			assert.EqualError(r, err, `hystrix: command "GetUser" was rejected: the pool's limit of 1 at once, with 0 queued, is reached (raise command.MaxConcurrent or command.MaxQueue)`)
+			assert.EqualError(r, err, `hystrix: command "GetUser" was rejected: the pool's limit of 1 at once, with 0 queued, is reached; it was set (raise command.MaxConcurrent or command.MaxQueue)`)
 		} else {
-			assert.EqualError(r, err, `hystrix: command "GetUser" was rejected: the semaphore's limit of 1 at once is reached (raise command.MaxConcurrent)`)
+			assert.EqualError(r, err, `hystrix: command "GetUser" was rejected: the semaphore's limit of 1 at once is reached; it was set (raise command.MaxConcurrent)`)
 		}
 		_, err = holder()
 		assert.EqualError(r, err, `hystrix: command "GetUser" timed out after 300ms (raise command.Timeout)`)

@@ -107,6 +107,9 @@ func TestTheCoreImportsOnlyTheStandardLibraryAndTheLayersBelow(t *testing.T) {
 		require.NoError(t, err)
 		for _, spec := range file.Imports {
 			imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module+"/")
+			if imported == module {
+				imported, ours = ".", true
+			}
 			switch {
 			case !ours:
 				assert.NotContains(t, top(imported), ".", "%s imports %s", name, imported)
