@@ -114,12 +114,16 @@ func classicProperties(s *metrics.Settings, window time.Duration) map[string]any
 
 // classicPool describes a pool as a thread pool that has all its threads.
 func classicPool(p *metrics.Pool) classicEvent {
+	most, queue := p.Limit, p.MaxQueue
+	if p.Adaptive {
+		most, queue = p.Ceiling, math.MaxInt32 // time bounds its queue, and no number does
+	}
 	return classicEvent{
 		"currentActiveCount":        p.InUse,
 		"currentCompletedTaskCount": max(p.Total.Started-int64(p.InUse), 0),
 		"currentCorePoolSize":       p.Limit,
 		"currentLargestPoolSize":    max(p.Limit, p.Total.PeakInUse),
-		"currentMaximumPoolSize":    p.Limit,
+		"currentMaximumPoolSize":    most,
 		"currentPoolSize":           p.Limit,
 		"currentQueueSize":          p.Queued,
 		"currentTaskCount":          p.Total.Started + int64(p.Queued),
@@ -128,7 +132,7 @@ func classicPool(p *metrics.Pool) classicEvent {
 		"rollingMaxActiveThreads":       p.Recent.PeakInUse,
 		"rollingCountCommandRejections": p.Recent.Rejected,
 
-		"propertyValue_queueSizeRejectionThreshold":                   p.MaxQueue,
+		"propertyValue_queueSizeRejectionThreshold":                   queue,
 		"propertyValue_metricsRollingStatisticalWindowInMilliseconds": classicMillis(p.Window),
 	}
 }

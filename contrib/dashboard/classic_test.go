@@ -174,6 +174,22 @@ func TestPoolAndCommandWithOneNameStaySeparate(t *testing.T) {
 	})
 }
 
+func TestAnAdaptivePoolHasNoBoundOnItsQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reg := command.NewRegistry()
+		a := define(reg, "A", command.Timeout(command.Forever))
+		limit := reg.Pool("A").Stats().Limit
+		for range limit + 5 {
+			a.Queue(t.Context(), hang)
+		}
+		synctest.Wait()
+		assertFields(t, event{
+			"currentPoolSize": limit, "currentMaximumPoolSize": 10_000,
+			"currentQueueSize": 5, "propertyValue_queueSizeRejectionThreshold": math.MaxInt32,
+		}, round(t, reg)["HystrixThreadPool A"])
+	})
+}
+
 func TestNameWithMarkupAndNewlinesStaysInOneEventUntilRemoved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const name = "<b>bold</b>\r\n\ndata: {\"a\":1}\n\n"

@@ -105,6 +105,30 @@ func TestMetricsCountCallsAndTimeThoseThatRan(t *testing.T) {
 	})
 }
 
+func TestAnAdaptiveLimitShowsItsValueItsWaitersAndWhyItMoved(t *testing.T) {
+	for isolation, want := range map[command.Strategy]map[string]float64{
+		command.Goroutine: {
+			"pool.slot.limit{pool.name=K}": 2, "pool.slot.ceiling{pool.name=K}": 2, "pool.queue.usage{pool.name=K}": 3,
+			"pool.limit_reason{limit.reason=initial,pool.name=K}": 1, "pool.limit_reason{limit.reason=congested,pool.name=K}": 0,
+		},
+		command.Semaphore: {
+			"command.semaphore.limit{command.name=K}": 2, "command.semaphore.ceiling{command.name=K}": 2,
+			"command.semaphore.queue.usage{command.name=K}":                       3,
+			"command.semaphore.limit_reason{command.name=K,limit.reason=initial}": 1,
+		},
+	} {
+		oneWay(t, "Execute", isolation, func(r *rig) {
+			m, cmd := measure(r), r.define("K", command.ConcurrencyCeiling(2))
+			for range 5 {
+				cmd.Queue(r.ctx, job{takes: 10 * ms})
+			}
+			time.Sleep(ms)
+			assert.Subset(r, m.series(), want)
+			time.Sleep(time.Second)
+		})
+	}
+}
+
 func TestAnExemplarLeadsToTheCommandsSpan(t *testing.T) {
 	oneWay(t, "Execute", command.Goroutine, func(r *rig) {
 		m := measure(r)

@@ -57,10 +57,11 @@ groups:
         annotations:
           summary: "{{ $labels.job }}: the {{ $labels.limit }} limit of {{ $labels.command }} rejects {{ $value | humanizePercentage }} of its calls"
 
+      # An adaptive limit stays close to the load by design, so its pool is judged by its ceiling.
       - alert: HystrixPoolNearlyFull
         expr: |
           sum by (job, pool) (avg_over_time(hystrix_pool_slots_in_use[5m]))
-          / sum by (job, pool) (avg_over_time(hystrix_pool_slots_limit[5m]))
+          / sum by (job, pool) (avg_over_time(hystrix_pool_slots_ceiling[5m]) or avg_over_time(hystrix_pool_slots_limit[5m]))
           > 0.8
         for: 10m
         labels:

@@ -135,6 +135,28 @@ tests:
           - exp_labels: {job: shop, pool: sick, severity: warning}
             exp_annotations: {summary: "shop: pool sick is 90% full"}
 
+  - name: an adaptive pool counts when it nears its ceiling, and not its limit
+    interval: 1m
+    input_series:
+      - series: 'hystrix_pool_slots_in_use{job="shop", instance="a", pool="sick"}'
+        values: 9000x20
+      - series: 'hystrix_pool_slots_limit{job="shop", instance="a", pool="sick"}'
+        values: 9100x20
+      - series: 'hystrix_pool_slots_ceiling{job="shop", instance="a", pool="sick"}'
+        values: 10000x20
+      - series: 'hystrix_pool_slots_in_use{job="shop", instance="a", pool="streams"}'
+        values: 2000x20
+      - series: 'hystrix_pool_slots_limit{job="shop", instance="a", pool="streams"}'
+        values: 2100x20
+      - series: 'hystrix_pool_slots_ceiling{job="shop", instance="a", pool="streams"}'
+        values: 10000x20
+    alert_rule_test:
+      - alertname: HystrixPoolNearlyFull
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {job: shop, pool: sick, severity: warning}
+            exp_annotations: {summary: "shop: pool sick is 90% full"}
+
   - name: a forced circuit counts after an hour, and a disabled one never
     interval: 1m
     input_series:

@@ -28,6 +28,7 @@ import (
 	"github.com/rxhystrix/hystrix/command/request"
 	"github.com/rxhystrix/hystrix/contrib/hystrixprom"
 	"github.com/rxhystrix/hystrix/observable"
+	"github.com/rxhystrix/hystrix/scheduler"
 )
 
 const ms = time.Millisecond
@@ -313,4 +314,40 @@ func TestNamesFollowTheConventionsAndAreThoseOfTheRules(t *testing.T) {
 
 func TestANilRegistryIsRefusedAtOnce(t *testing.T) {
 	assert.PanicsWithValue(t, "hystrixprom: NewCollector needs a registry, got nil", func() { hystrixprom.NewCollector(nil) })
+}
+
+func TestAnAdaptiveLimitShowsItsValueItsWaitersAndWhyItMoved(t *testing.T) {
+	for isolation, name := range map[command.Strategy]struct{ limit, waiting, ceiling, reason string }{
+		command.Goroutine: {
+			`pool_slots_limit{pool="K"}`, `pool_queue_length{pool="K"}`,
+			`pool_slots_ceiling{pool="K"}`, `pool_limit_reason{pool="K",reason="%s"}`,
+		},
+		command.Semaphore: {
+			`command_semaphore_limit{command="K"}`, `command_semaphore_queue_length{command="K"}`,
+			`command_semaphore_ceiling{command="K"}`, `command_semaphore_limit_reason{command="K",reason="%s"}`,
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			reg := command.NewRegistry()
+			cmd := define(reg, "K", command.Isolation(isolation))
+			slots := func() scheduler.PoolStats { return reg.Snapshot().Commands[0].Slots }
+			first := slots().Limit
+			for range first + 50 {
+				cmd.Queue(t.Context(), job{takes: 10 * ms})
+			}
+			synctest.Wait()
+			initial, answers := fmt.Sprintf(name.reason, "initial"), fmt.Sprintf(name.reason, "answers")
+			want(t, reg, series{name.limit: float64(first), name.waiting: 50, name.ceiling: 10_000, initial: 1, answers: 0})
+			assert.NotContains(t, scrape(t, reg), `pool_queue_limit{pool="K"}`)
+
+			time.Sleep(100 * ms)
+			require.Greater(t, slots().Limit, first)
+			want(t, reg, series{name.limit: float64(slots().Limit), name.waiting: 0, initial: 0, answers: 1})
+
+			require.NoError(t, reg.Update("K", command.MaxConcurrent(3)))
+			want(t, reg, series{name.limit: 3, name.waiting: 0})
+			assert.NotContains(t, scrape(t, reg), name.ceiling)
+			assert.NotContains(t, scrape(t, reg), answers)
+		})
+	}
 }

@@ -30,7 +30,7 @@ function showPools(pools) {
       pool.name,
       `${count(pool.inUse)}/${count(pool.limit)}`,
       count(pool.peak),
-      pool.maxQueue ? `${count(pool.queued)}/${count(pool.maxQueue)}` : "–",
+      pool.maxQueue ? `${count(pool.queued)}/${count(pool.maxQueue)}` : pool.queued ? count(pool.queued) : "–",
       count(pool.rejected),
     ],
   })));

@@ -51,6 +51,7 @@ var (
 	isolation = Name{"isolation", "hystrix.command.isolation"}
 	source    = Name{"source", "hystrix.value.source"}
 	state     = Name{"state", "hystrix.circuit.state"}
+	reason    = Name{"reason", "hystrix.limit.reason"}
 	override  = Name{"override", "hystrix.circuit.override"}
 )
 

@@ -2,6 +2,8 @@ package figure_test
 
 import (
 	"os"
+	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -10,7 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rxhystrix/hystrix/command/metrics"
 	"github.com/rxhystrix/hystrix/contrib/internal/figure"
+	"github.com/rxhystrix/hystrix/scheduler"
 )
 
 func TestTextIsValidBoundedAndNeverShared(t *testing.T) {
@@ -52,4 +56,34 @@ func TestEveryFigureIsInTheManual(t *testing.T) {
 		assert.True(t, strings.Contains(prometheus, "`"+name.Prometheus+"`"), name.Prometheus)
 		assert.True(t, strings.Contains(otel, "`"+name.OTel+"`"), name.OTel)
 	}
+}
+
+func TestEveryReasonForALimitToMoveHasASeries(t *testing.T) {
+	files, err := filepath.Glob("../../../internal/limit/*.go")
+	require.NoError(t, err)
+	want, declared := map[string]float64{}, regexp.MustCompile(`\bReason += "(\w+)"`)
+	for _, file := range files {
+		code, err := os.ReadFile(file)
+		require.NoError(t, err)
+		for _, match := range declared.FindAllSubmatch(code, -1) {
+			want[string(match[1])] = 0
+		}
+	}
+	want["congested"] = 1
+	assert.LessOrEqual(t, len(want), 8, "hystrixotel's parts allow 8 series of a metric for each name")
+
+	slots := scheduler.PoolStats{Adaptive: true, Reason: scheduler.LimitCongested}
+	snapshot := &metrics.Snapshot{
+		Commands: []metrics.Command{{Slots: slots, Settings: metrics.Settings{Semaphore: true}}},
+		Pools:    []metrics.Pool{{PoolStats: slots}},
+	}
+	var all []map[string]float64
+	for _, f := range figure.All() {
+		if strings.HasSuffix(f.Prometheus, "_limit_reason") {
+			got := map[string]float64{}
+			f.Read(snapshot, func(value float64, labels ...string) { got[labels[1]] = value })
+			all = append(all, got)
+		}
+	}
+	assert.Equal(t, []map[string]float64{want, want}, all)
 }

@@ -9,7 +9,9 @@ import (
 )
 
 // All returns every figure that isn't a histogram.
-func All() []Figure { return slices.Concat(ofCalls(), ofCommands(), ofPools(), ofCollapsers()) }
+func All() []Figure {
+	return slices.Concat(ofCalls(), ofCommands(), ofSemaphores(), ofPools(), ofCollapsers())
+}
 
 var commands = subject[metrics.Command]{
 	Command,
@@ -72,12 +74,6 @@ func ofCommands() []Figure {
 		commands.count(Gauge, Name{"hystrix_command_peak_running", "hystrix.command.peak_running"}, "{function}",
 			"The most functions that ran at once in the rolling window.",
 			func(c *metrics.Command) int64 { return int64(c.PeakRunning) }),
-		commands.split(Level, Name{"hystrix_command_semaphore_limit", "hystrix.command.semaphore.limit"}, "{slot}",
-			"How many functions may run at once, under semaphore isolation.", func(c *metrics.Command, emit Emit) {
-				if c.Settings.Semaphore {
-					emit(float64(c.Settings.SemaphoreLimit))
-				}
-			}),
 		commands.split(Gauge, Name{"hystrix_command_timeout_seconds", "hystrix.command.timeout"}, "s",
 			"The timeout, unless it is off.", func(c *metrics.Command, emit Emit) {
 				if c.Settings.Timeout != command.Forever {
@@ -112,30 +108,6 @@ func info(c *metrics.Command, emit Emit) {
 		emit(1, Text(c.Group), "semaphore", "")
 	} else {
 		emit(1, Text(c.Group), "goroutine", Text(c.Pool))
-	}
-}
-
-func ofPools() []Figure {
-	pools := subject[metrics.Pool]{
-		Pool,
-		func(s *metrics.Snapshot) []metrics.Pool { return s.Pools },
-		func(p *metrics.Pool) string { return p.Name },
-	}
-	return []Figure{
-		pools.count(Counter, Name{"hystrix_pool_starts_total", "hystrix.pool.starts"}, "{start}",
-			"Slots given out.", func(p *metrics.Pool) int64 { return p.Total.Started }),
-		pools.count(Counter, Name{"hystrix_pool_rejections_total", "hystrix.pool.rejections"}, "{rejection}",
-			"Work turned away because the pool and its queue were full.", func(p *metrics.Pool) int64 { return p.Total.Rejected }),
-		pools.count(Level, Name{"hystrix_pool_slots_in_use", "hystrix.pool.slot.usage"}, "{slot}",
-			"Slots that are taken.", func(p *metrics.Pool) int64 { return int64(p.InUse) }),
-		pools.count(Gauge, Name{"hystrix_pool_peak_slots_in_use", "hystrix.pool.slot.peak_usage"}, "{slot}",
-			"The most slots that were taken at once in the rolling window.", func(p *metrics.Pool) int64 { return int64(p.Recent.PeakInUse) }),
-		pools.count(Level, Name{"hystrix_pool_slots_limit", "hystrix.pool.slot.limit"}, "{slot}",
-			"Slots in the pool.", func(p *metrics.Pool) int64 { return int64(p.Limit) }),
-		pools.count(Level, Name{"hystrix_pool_queue_length", "hystrix.pool.queue.usage"}, "{call}",
-			"Calls that are waiting for a slot.", func(p *metrics.Pool) int64 { return int64(p.Queued) }),
-		pools.count(Level, Name{"hystrix_pool_queue_limit", "hystrix.pool.queue.limit"}, "{call}",
-			"How many calls may wait for a slot.", func(p *metrics.Pool) int64 { return int64(p.MaxQueue) }),
 	}
 }
 
