@@ -100,6 +100,7 @@ func (s *storm) request(r *rand.Rand) (calls int) {
 	for range calls {
 		j, pause := randomJob(r, s.tick, t.sick.Load()), time.Duration(r.IntN(5))*s.tick
 		how, patience, collapsed := pick(r, streamModes...), r.IntN(6), r.IntN(12) == 0
+		priority := pick(r, command.Low, command.Normal, command.High)
 		switch n := r.IntN(300); {
 		case t.single == nil:
 		case n == 0: // seldom, since it takes a garbage collection
@@ -111,7 +112,7 @@ func (s *storm) request(r *rand.Rand) (calls int) {
 		}
 		go func() {
 			defer func() { done <- struct{}{} }()
-			ctx, release := withPatience(ctx, patience, pause)
+			ctx, release := withPatience(command.WithPriority(ctx, priority), patience, pause)
 			defer release()
 			if collapsed {
 				s.collapse(ctx, j.key)
@@ -169,6 +170,7 @@ func (s *storm) call(ctx context.Context, t *target, j *job, how mode, pause tim
 		if own := seen.outcome(); seen.whole && own != command.OutcomePending && own != outcome {
 			s.Errorf("the caller saw %v (%+v), and the hook %+v", own, seen, report)
 		}
+		s.tallyRefusal(report)
 		if report.Events.Has(command.EventFromCache) {
 			t.hits.Add(1)
 		} else {

@@ -1,6 +1,6 @@
 // Package storm is only a test: many callers use every mode, isolation and policy
-// at once, with leases, keys and operators of their own, while everything that can go
-// wrong does. For a long one:
+// at once, with leases, keys, priorities and operators of their own, while limits turn
+// from fixed to adaptive and back, and everything that can go wrong does. For a long one:
 //
 //	go test ./internal/storm -v -timeout 1h -calls 10000000 -seed 7
 //

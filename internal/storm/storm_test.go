@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -53,6 +54,7 @@ type storm struct {
 	collapser *hystrix.Collapser[int, int]
 	collapsed atomic.Int64
 	changes   atomic.Int64
+	adaptive  struct{ pools, semaphores adaptiveTally }
 }
 
 func TestStorm(t *testing.T) {
@@ -76,6 +78,7 @@ func newStorm(t *testing.T, tick time.Duration) *storm {
 		s.targets, s.byName[target.name] = append(s.targets, target), target
 	}
 	s.collapser = s.newCollapser()
+	s.startAdaptive()
 	s.reg.Use(func(ctx context.Context, call command.Call) (context.Context, func(command.Report)) {
 		begun := call.Report()
 		target := s.targetOf(begun.Command)
@@ -123,6 +126,8 @@ func (s *storm) run() {
 		require.False(s, s.Failed(), "in round %d", round)
 	}
 	s.checkTallies()
+	s.checkAdaptiveTallies()
+	s.checkNothingIsParked()
 	s.Logf("%d changes of state; live heap after each round: %d", s.changes.Load(), heaps)
 	// The runtime keeps the goroutines and timers of the busiest moment.
 	assert.Less(s, heaps[rounds-1], heaps[2]+1<<20, "the heap grows")
@@ -190,14 +195,17 @@ func (s *storm) meddle(r *rand.Rand) {
 	case 3:
 		s.set("threadpool.default.coreSize", pick(r, 2, poolLimit, poolLimit))
 	case 4:
-		s.set("command."+t.name+".execution.isolation.semaphore.maxConcurrentRequests", pick(r, 1, semaphoreLimit, semaphoreLimit))
+		if !slices.Contains(adaptiveSemaphores, t.name) {
+			s.set("command."+t.name+"."+semaphoreSize, pick(r, 1, semaphoreLimit, semaphoreLimit))
+		}
 	case 5:
 		snapshot := s.reg.Snapshot()
 		s.checkKeys(snapshot, keyLimit)
-		for _, p := range snapshot.Pools {
-			assert.LessOrEqual(s, p.InUse, poolLimit)
-			assert.LessOrEqual(s, p.Queued, queueLimit)
-		}
+		s.checkSlots(snapshot)
+	case 6:
+		s.switchPool(pick(r, switchedPools...), r.IntN(3) > 0)
+	case 7:
+		s.adapt("command."+t.name+"."+semaphoreSize, true)
 	}
 }
 
@@ -207,6 +215,7 @@ func (s *storm) settle() {
 	snapshot := s.reg.Snapshot()
 	for _, c := range snapshot.Commands {
 		assert.Zero(s, c.Running, c.Name)
+		assert.Zero(s, c.Slots.InUse+c.Slots.Queued, c.Name)
 	}
 	for _, p := range snapshot.Pools {
 		assert.Zero(s, p.InUse+p.Queued, p.Name)
