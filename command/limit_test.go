@@ -223,3 +223,15 @@ func TestA1ASemaphoresLimitLeavesItsPoolAdaptiveUntilItRunsThere(t *testing.T) {
 		r.wantFixed("K", 3, 0)
 	}, shared)
 }
+
+func TestA2AFewTimeoutsLongAgoCostABurstNothing(t *testing.T) {
+	eachIsolation(t, func(t *testing.T, how isolation) {
+		withSettingsRig(t, func(r *settingsRig) {
+			healthy := settingsJob{takes: 50 * time.Millisecond}
+			require.NoError(r, r.call(20, healthy))
+			require.ErrorIs(r, r.call(6, settingsJob{takes: time.Minute}), command.ErrTimeout)
+			time.Sleep(time.Hour)
+			assert.Equal(r, 50, r.answered(r.start(50, healthy)))
+		}, how.Option)
+	})
+}
