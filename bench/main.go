@@ -4,6 +4,10 @@
 //
 // Each round runs every benchmark once, ours and a peer's in turn, so that a change
 // in the machine's load falls on both. Run it with nothing else going on.
+//
+// Its tests also play the incidents, in virtual time, against us and the peers:
+//
+//	go test -run Incidents -timeout 0 [-scores] [-tunings] [-chart FILE] [-seed 1] [-seeds 1]
 package main
 
 import (

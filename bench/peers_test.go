@@ -79,7 +79,7 @@ func watchful(ctx context.Context, _ int) (int, error) {
 }
 
 func define(reg *command.Registry, name string, run func(context.Context, int) (int, error), options ...command.Option) *hystrix.Command[int, int] {
-	return hystrix.NewCommand(reg, name, run, append(options, command.MaxConcurrent(roomy))...).
+	return hystrix.NewCommand(reg, name, run, options...).
 		WithFallback(func(context.Context, int, error) (int, error) { return fellBack, nil })
 }
 
@@ -88,6 +88,11 @@ func ours(run func(context.Context, int) (int, error), options ...command.Option
 		c, ctx := define(command.NewRegistry(), "K", run, options...), b.Context()
 		return func() (int, error) { return c.Execute(ctx, 0) }
 	}}
+}
+
+// oursFixed has a limit that is set, where ours finds its own.
+func oursFixed(options ...command.Option) contender {
+	return contender{"ours-fixed", ours(plain, append(options, command.MaxConcurrent(roomy))...).setUp}
 }
 
 // oursOpen has a circuit that failures have opened.
@@ -143,14 +148,16 @@ var breakerOnly = contender{"gobreaker", func(*testing.B) func() (int, error) {
 var semaphore = command.Isolation(command.Semaphore)
 
 func BenchmarkSemaphore(b *testing.B) {
-	race(b, answer, ours(plain, semaphore), failsafeGo(false), breakerOnly)
+	race(b, answer, ours(plain, semaphore), oursFixed(semaphore), failsafeGo(false), breakerOnly)
 }
 
 func BenchmarkSemaphoreDone(b *testing.B) {
 	race(b, answer, ours(watchful, semaphore), failsafeGoWatchful, cancelOnly)
 }
 
-func BenchmarkGoroutine(b *testing.B) { race(b, answer, ours(plain), hystrixGo, handOffOnly) }
+func BenchmarkGoroutine(b *testing.B) {
+	race(b, answer, ours(plain), oursFixed(), hystrixGo, handOffOnly)
+}
 
 func BenchmarkOpenSemaphore(b *testing.B) {
 	race(b, fellBack, oursOpen(command.Semaphore), failsafeGo(true))

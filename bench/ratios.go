@@ -21,6 +21,8 @@ var targets = []target{
 	{"Semaphore", "failsafe-go", 8},
 	{"SemaphoreDone", "failsafe-go", 4},
 	{"Goroutine", "hystrix-go", 5},
+	{"Semaphore", "ours-fixed", 0.87}, // an adaptive limit may cost 15% more
+	{"Goroutine", "ours-fixed", 0.87},
 	{"OpenSemaphore", "failsafe-go", 5},
 	{"OpenGoroutine", "failsafe-go", 5},
 	{"RangeAndMaps", "closures", 0.5},
