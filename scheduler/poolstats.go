@@ -18,7 +18,7 @@ type PoolStats struct {
 	Adaptive bool
 	Ceiling  int
 	Reason   LimitReason // why the limit last moved
-	MovedAt  time.Time   // zero while Reason is LimitInitial
+	MovedAt  time.Time   // zero if it never has
 }
 
 // A LimitReason says why an adaptive limit last moved.
@@ -26,7 +26,7 @@ type LimitReason = limit.Reason
 
 // The reasons.
 const (
-	LimitInitial   = limit.Initial   // it hasn't
+	LimitInitial   = limit.Initial   // it hasn't, or it went back to its first value after a time with no calls
 	LimitAnswers   = limit.Answers   // it rose, since calls were answered quickly
 	LimitIdle      = limit.Idle      // it fell, since its room went unused
 	LimitMeasuring = limit.Measuring // it was cut for a moment, to see whether latency falls

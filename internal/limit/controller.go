@@ -51,8 +51,8 @@ type controller struct {
 	quick  float64 // an answer within this many seconds has met next to no queue
 	last   reading
 
-	queuedRounds int    // how many in a row have looked queued
-	congestion   int    // how many more quick rounds it takes to believe that there is room
+	queuedRounds int32  // how many in a row have looked queued
+	congestion   int32  // how many more quick rounds it takes to believe that there is room
 	trial        *trial // nil unless the round that is running is part of one
 }
 
@@ -105,6 +105,12 @@ func (c *controller) warn(r reading) {
 		c.earned = c.limit
 		c.move(min(c.limit, max(r.current, few)), Measuring)
 	}
+}
+
+// forget ends a congestion or a trial, when there have been no calls to do that.
+func (c *controller) forget() {
+	c.move(max(c.limit, initial), Initial)
+	c.trial, c.congestion, c.queuedRounds, c.earned = nil, 0, 0, 0
 }
 
 // round is told of a round that has ended.

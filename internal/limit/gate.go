@@ -124,7 +124,7 @@ func (g *Gate) Enter(caller Caller) (Ticket, *Waiter, error) {
 	defer g.mu.Unlock()
 	now, adaptive := clock.Now(), g.adaptive.Load()
 	if adaptive && g.tuner == nil {
-		g.tuner = &tuner{controller: newController(), movedAt: now}
+		g.tuner = &tuner{controller: newController()}
 	}
 	g.settleLocked(now)
 	if g.TryAcquire() || adaptive && caller.Nested && g.take(math.MaxInt32) {

@@ -52,7 +52,7 @@ func (r *round) take(now clock.Instant, inFlight int, allowance time.Duration) b
 
 func (r *round) closed(now clock.Instant) bool {
 	n := r.calls()
-	r.full = r.full || n >= r.most || n >= fewestSamples && now >= r.until
+	r.full = r.full || n >= r.most || r.admitted >= 4*r.most || n >= fewestSamples && now >= r.until
 	return r.full
 }
 

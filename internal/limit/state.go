@@ -25,7 +25,7 @@ func (g *Gate) Stats() Stats {
 	if g.Adaptive() {
 		s.Adaptive, s.Ceiling, s.Reason = true, int(g.size.Load()), Initial
 	}
-	if t := g.tuner; t != nil && t.reason != Initial {
+	if t := g.tuner; t != nil && t.movedAt != 0 {
 		s.Reason, s.MovedAt = t.reason, t.movedAt.Time()
 	}
 	return s

@@ -6,8 +6,12 @@ import (
 	"github.com/rxhystrix/hystrix/internal/clock"
 )
 
-// remeasureEvery is how often a limit that holds calls back is put on trial, at the least.
-const remeasureEvery = 5 * time.Second
+const (
+	// remeasureEvery is how often clients join in a trial, if the dependency is quick.
+	remeasureEvery = 5 * time.Second
+	// forgetAfter is how long without a call makes a congestion old news.
+	forgetAfter = 30 * time.Second
+)
 
 // An Ending is how a call's wait for its first answer ended.
 type Ending uint8
@@ -23,10 +27,9 @@ const (
 type tuner struct {
 	controller
 	round       round
-	latency     time.Duration // of the last round
 	refusedAt   clock.Instant
 	movedAt     clock.Instant
-	remeasureAt clock.Instant // zero unless the dependency is congested
+	remeasureAt clock.Instant // zero unless a joint trial is wanted
 }
 
 // admit reports whether a call that is starting is to be timed. inFlight counts it.
@@ -37,7 +40,7 @@ func (t *tuner) admit(now clock.Instant, inFlight int, allowance time.Duration) 
 		}
 		window := roundEvery
 		if t.last.useful() {
-			window = max(window, min(t.latency/2, time.Second))
+			window = max(window, min(duration(t.last.latency)/2, time.Second))
 		}
 		t.round = round{start: now, until: now.Add(window), most: mostSamples, earlier: int32(inFlight - 1), pressed: t.round.pressed}
 		if t.normal == 0 {
@@ -74,6 +77,10 @@ func (t *tuner) end(ticket Ticket, took time.Duration, how Ending) {
 // advance ends the round if that is due, and reports whether it was the end of a trial.
 func (t *tuner) advance(now clock.Instant, inFlight int) (tried bool) {
 	r := &t.round
+	if r.running == 0 && now.Sub(r.last) > forgetAfter {
+		t.forget()
+		t.round = round{last: now}
+	}
 	if t.remeasureDue(now) {
 		if t.trial == nil {
 			t.round = round{last: now}
@@ -94,7 +101,6 @@ func (t *tuner) advance(now clock.Instant, inFlight int) (tried bool) {
 	}
 	if r.calls() > 0 {
 		reading, trying := r.read(now, inFlight), t.trial != nil
-		t.latency = time.Duration(reading.latency * float64(time.Second))
 		t.controller.round(reading)
 		tried = trying && t.trial == nil
 	}
@@ -109,7 +115,9 @@ func (t *tuner) makeRoom(now clock.Instant, inFlight int) {
 }
 
 // patience is how long a round waits for its last calls.
-func (t *tuner) patience() time.Duration { return min(max(time.Second, 4*t.latency), longestAllowance) }
+func (t *tuner) patience() time.Duration {
+	return min(max(time.Second, duration(4*t.last.latency)), longestAllowance)
+}
 
 // remeasureDue goes by the wall clock. One client alone can't empty a queue that many
 // have made, and this way they all try at once.
@@ -139,3 +147,5 @@ func (t *tuner) nextLook(now clock.Instant) clock.Instant {
 	}
 	return 0
 }
+
+func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }

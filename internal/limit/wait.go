@@ -21,7 +21,7 @@ func (g *Gate) joinLocked(now clock.Instant, caller Caller) *Waiter {
 		allowance := caller.Deadline.Sub(now)
 		needed := allowance / 2
 		if t.normal > 0 {
-			needed = time.Duration(2 * t.quick * float64(time.Second))
+			needed = duration(2 * t.quick)
 		}
 		w.until = caller.Deadline.Add(-min(max(needed, allowance/5), allowance-allowance/4))
 	}
@@ -84,7 +84,7 @@ func (t *tuner) stall() time.Duration {
 	if t.normal == 0 {
 		return longestStall
 	}
-	return min(t.patience(), max(longestStall, time.Duration(4*t.normal*float64(time.Second))))
+	return min(t.patience(), max(longestStall, duration(4*t.normal)))
 }
 
 // Await waits until w has a slot, or is refused, or ctx ends.

@@ -101,7 +101,7 @@ func (r *Registry) refreshCollapserLocked(s *Collapser) {
 		Window:   setting.BatchWindow.In(values),
 		MaxBatch: setting.MaxBatch.In(values),
 		Cached:   setting.CollapserCacheEnabled.In(values),
-		Global:   cmp.Or(s.code.get(AcrossRequests).value, r.properties.base[AcrossRequests].value, s.code.defaults[AcrossRequests].value) == true,
+		Global:   cmp.Or(s.code.get(AcrossRequests).value, r.properties.base[AcrossRequests].value, s.code.find(asDefault, AcrossRequests).value) == true,
 	})
 }
 

@@ -60,9 +60,9 @@ func (r *Registry) usesSemaphoreLocked(s *Command, o *Options) bool {
 	strategy := setting.Strategy.Setting
 	inCode, ok := o.values[strategy]
 	if !ok {
-		inCode = s.code.defined[strategy]
+		inCode = s.code.find(defined, strategy)
 	}
-	intended := code{defined: map[*setting.Setting]choice{strategy: inCode}, defaults: o.defaults}
+	intended := code{{strategy, defined, inCode}, {strategy, asDefault, o.defaults[strategy]}}
 	effective, _ := r.properties.resolve(strategy, append([]layer{{s.name, &intended}}, s.layers()[1:]...))
 	return inCode.value == setting.Semaphore || effective == setting.Semaphore
 }

@@ -126,14 +126,14 @@ func (o *Options) withholdPoolSize() *Options {
 // handOverSizeLocked applies a withheld size, now that s runs in pool. One from a
 // definition gives way to the size that another has given to the pool.
 func (r *Registry) handOverSizeLocked(s *Command, pool *poolState) {
-	if defined := s.withheld.defined; defined != nil {
-		maps.Copy(defined, s.home.code.defined)
-		s.home.code.defined = defined
-		r.refreshPoolLocked(s.home)
+	for _, g := range s.withheld {
+		if g.as == updated {
+			pool.code.put(g)
+			r.refreshPoolLocked(pool)
+		} else if s.home.code.find(defined, g.setting).value == nil {
+			s.home.code.put(g)
+			r.refreshPoolLocked(s.home)
+		}
 	}
-	if updated := s.withheld.updated; updated != nil {
-		pool.code.update(&Options{values: updated}, setting.Pool)
-		r.refreshPoolLocked(pool)
-	}
-	s.withheld = code{}
+	s.withheld = nil
 }

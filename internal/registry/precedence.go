@@ -75,7 +75,7 @@ func (p *properties) resolve(s *setting.Setting, layers []layer) (any, Origin) {
 		if inCode := l.code.get(s); inCode.value != nil {
 			return inCode.value, Origin{FromOption, inCode.option}
 		}
-		builtIn = cmp.Or(builtIn, l.code.defaults[s].value)
+		builtIn = cmp.Or(builtIn, l.code.find(asDefault, s).value)
 	}
 	if value, source := p.lookup(setting.Property{Setting: s, Key: setting.DefaultKey}); value != nil {
 		return value, Origin{FromDefaultProperty, source}
