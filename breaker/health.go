@@ -117,7 +117,7 @@ func (b *Breaker) countLocked(r result) {
 	b.hearStreamsLocked()
 	run := s.run
 	finding := b.findingLocked(r)
-	if (finding == call.Unanswered || finding == call.Failed && r.TimedOut) && s.stuck.wasCounted() {
+	if (finding == call.Unanswered || finding == call.Failed && r.TimedOut) && s.stuck.wasCounted(r.end.Add(-r.Took)) {
 		finding = call.Nothing
 	}
 	switch finding {
@@ -134,7 +134,7 @@ func (b *Breaker) countLocked(r result) {
 	case call.Unanswered:
 		s.extend(1, r.end.Add(-r.Took), r.allowance)
 	case call.CrowdedOut:
-		s.crowdedOut(r.end, r.Began, b.monitor.AnyWaiting())
+		s.crowdedOut(r.end, b.monitor.AnyWaiting())
 	}
 	if r.slow {
 		t.slow, t.abandoned = 1, int32(1-t.calls)
@@ -214,10 +214,9 @@ func (b *Breaker) look(c *call.Call) {
 	if b.state != Closed {
 		return
 	}
-	if hung := s.stuck.look(now, &b.monitor, timeout, s.latency); hung > 0 {
-		from := s.stuck.since
+	b.hearStreamsLocked()
+	if hung, from := s.stuck.look(now, &b.monitor, timeout, s.latency); hung > 0 {
 		s.allowedUntil = 0
-		b.hearStreamsLocked()
 		s.extend(hung, from, call.Forever)
 		b.countSilenceLocked(now)
 	}

@@ -70,11 +70,14 @@ func (s *silence) endRun(answer clock.Instant) {
 		}
 		s.forgetRun()
 	}
+	if answer >= s.stuck.markedAt {
+		s.stuck.markedAt = 0
+	}
 }
 
 func (s *silence) forgetRun() {
 	s.since, s.run, s.uncounted, s.crowdedSince, s.tried = 0, 0, 0, 0, 0
-	s.stuck.since, s.stuck.running = 0, 0
+	s.stuck.markedAt, s.stuck.counted = 0, 0
 }
 
 // suspicious reports whether a call that went unanswered had waited long enough to tell.
@@ -107,8 +110,8 @@ func (s *silence) extend(calls int, from clock.Instant, allowance time.Duration)
 
 // crowdedOut notes a call that found no slot. That is our own doing, unless the slots are
 // held by calls that go unanswered: then it joins their run, which might never grow otherwise.
-func (s *silence) crowdedOut(now clock.Instant, began, othersWait bool) {
-	s.stuck.crowdedOut(began)
+func (s *silence) crowdedOut(now clock.Instant, othersWait bool) {
+	s.stuck.crowded = true
 	switch {
 	case s.since == 0:
 	case s.crowdedSince == 0:

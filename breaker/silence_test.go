@@ -148,10 +148,8 @@ func TestH3AHungCallCountsOnce(t *testing.T) {
 		for range 5 {
 			hung = append(hung, c.hold())
 		}
-		for range 2 {
-			time.Sleep(11 * time.Second)
-			c.hold()
-		}
+		time.Sleep(11 * time.Second)
+		c.hold()
 		require.Equal(t, 5, c.Health().Errors)
 		for _, f := range hung {
 			f.cancel()

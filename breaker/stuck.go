@@ -16,71 +16,61 @@ const (
 )
 
 // stuck finds the calls that may never end and give their evidence: those with no timeout
-// or deadline, and those that ignore them. It looks at the monitor's counts now and then.
+// or deadline, and those that ignore them. It has the monitor mark the calls that are
+// waiting, and looks now and then at how many of those are left.
 type stuck struct {
-	since   clock.Instant // since when calls have been waiting and none has ended; or zero
-	timeout time.Duration // the longest that was met meanwhile
-	crowded bool          // a call has found no slot meanwhile
-	running int32         // calls that were counted as hung, and have yet to end
+	markedAt    clock.Instant // zero if the mark is out of date, since an answer has come
+	timeout     time.Duration // the longest that a marked call may have
+	lastTimeout time.Duration
+	crowded     bool // a call has found no slot since the mark
 
-	// These are figures of the monitor's.
-	ended, counted int64
-	begun          int64 // at begunBy
-	begunBy        clock.Instant
-}
-
-func (s *stuck) crowdedOut(began bool) {
-	if s.crowded = true; began { // its function has ended, but not because the dependency let it
-		s.ended++
-		s.counted++
-		s.begun++
-	}
+	counted   int           // calls that were counted as hung, and have yet to end
+	countedBy clock.Instant // when they had all begun to wait
 }
 
 // wasCounted reports whether a call that has ended unanswered is one that was counted as hung.
-func (s *stuck) wasCounted() bool {
-	was := s.running > 0
+func (s *stuck) wasCounted(waitedFrom clock.Instant) bool {
+	was := s.counted > 0 && waitedFrom <= s.countedBy
 	if was {
-		s.running--
+		s.counted--
 	}
 	return was
 }
 
-// look returns how many more calls are hung: nothing has ended for longer than any call may take.
-func (s *stuck) look(now clock.Instant, m *call.Monitor, timeout time.Duration, latency typical) (hung int) {
-	begun, ended := m.Waits()
-	switch {
-	case begun <= ended:
-		s.since, s.timeout = 0, timeout
-		return 0
-	case s.since == 0:
-		timeout = max(timeout, s.timeout) // the calls that are waiting began under the last look's
-		fallthrough
-	case ended != s.ended:
-		*s = stuck{since: now, timeout: timeout, running: s.running, ended: ended, counted: ended, begun: begun, begunBy: now}
-		m.Mark(now)
-		return 0
+// look returns how many more calls are hung, and since when they have waited.
+func (s *stuck) look(now clock.Instant, m *call.Monitor, timeout time.Duration, latency typical) (hung int, since clock.Instant) {
+	marked := m.Marked()
+	if marked == 0 || s.markedAt == 0 {
+		longest := timeout
+		if m.Waiting() > 0 { // they began under the last look's
+			longest = max(timeout, s.lastTimeout)
+		}
+		*s = stuck{markedAt: m.Mark(), timeout: longest, lastTimeout: timeout}
+		return 0, 0
 	}
-	s.timeout = max(s.timeout, timeout)
+	s.timeout, s.lastTimeout, s.counted = max(s.timeout, timeout), timeout, min(s.counted, marked)
+	if now.Sub(s.markedAt) <= s.limit(latency) {
+		return 0, 0
+	}
+	hung, since = marked-s.counted, s.markedAt
+	s.counted, s.countedBy, s.markedAt = marked, s.markedAt, m.Mark()
+	return hung, since
+}
 
-	// Of the calls behind the first, those that have only just begun aren't hung.
-	limit, young := max(hungAfter, 4*latency.value), max(shortestSilence, 4*latency.value)
-	if !latency.known {
-		young = hungAfter
-	}
+// limit returns how long a call may wait. Behind one that is hung, that is just long enough
+// to spare those that have only begun.
+func (s *stuck) limit(latency typical) time.Duration {
+	limit := max(hungAfter, 4*latency.value)
 	if s.timeout != call.Forever {
 		limit = s.timeout
 	} else if !latency.known && !s.crowded {
 		limit = hungAfterIfUnknown
 	}
-	if now.Sub(s.begunBy) <= min(young, limit) {
-		return 0
+	switch {
+	case s.counted == 0:
+		return limit
+	case latency.known:
+		return min(limit, max(shortestSilence, 4*latency.value))
 	}
-	if now.Sub(s.since) > limit && s.begun > s.counted {
-		hung, s.counted = int(s.begun-s.counted), s.begun
-		s.running += int32(hung)
-	}
-	s.begun, s.begunBy = begun, now
-	m.Mark(now)
-	return hung
+	return min(limit, hungAfter)
 }

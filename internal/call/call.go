@@ -32,6 +32,7 @@ type Call struct {
 	cause     error
 	result    Value // of a single link
 	*detail         // to change it, use detailLocked
+	functions uint8 // that are running: more than one if it is hedged
 	began     bool  // the function has started
 	sending   bool  // the subscriber has a value, or the function waits on its caller, so the clock is stopped
 	satisfied bool  // the subscriber has had enough
@@ -39,7 +40,7 @@ type Call struct {
 	left      bool // the caller's context ended first
 	overdue   bool // by its deadline
 	answered  bool // the dependency did, though the outcome is no success
-	queued    bool // for a slot, while the timeout ran
+	monitored bool // the link's monitor counts it as waiting
 	plain     bool // it had no detail when it was settled
 	leased    bool // the caller has the result, and its lease will give the outcome
 
@@ -65,10 +66,12 @@ type detail struct {
 	ownRetries         int // made by this record's link, and not by one that it encloses
 	retries, hedges    int
 	retriedAt          scope.Moment  // when the latest of ownRetries began
-	instances          int           // that its attempts have called
-	pauses             int           // waits on the caller, in progress
+	instances          int32         // that its attempts have called
+	pauses             int32         // waits on the caller, in progress
 	gap                time.Duration // the longest wait for a later value
-	keys               int           // in a collapser's batch
+	keys               int32         // in a collapser's batch
+	queued             bool          // for a slot, while the timeout ran
+	monitoredFrom      clock.Instant // when its latest wait began, if after the start
 	firstValue         clock.Instant
 	resumed            clock.Instant // when the subscriber was done with the last value
 	quietUntil         clock.Instant // no hedge starts before this
@@ -158,7 +161,7 @@ func (c *Call) NoteBatch(keys int) {
 	c.Note(event.Collapsed)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.detailLocked().keys = keys
+	c.detailLocked().keys = int32(keys)
 }
 
 // Events returns what has been noted so far.

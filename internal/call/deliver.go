@@ -14,7 +14,7 @@ func (c *Call) Deliver(next func(Value) bool, v Value) bool {
 		c.sent++ // an attempt has only one goroutine
 		return next(v)
 	case next == nil:
-		if c.keepResult(v) {
+		if c.keepResult(v, false) {
 			return true
 		}
 	case c.pause():
@@ -29,8 +29,11 @@ func (c *Call) Deliver(next func(Value) bool, v Value) bool {
 	return false
 }
 
-func (c *Call) keepResult(v Value) bool {
+func (c *Call) keepResult(v Value, exit bool) bool {
 	c.mu.Lock()
+	if exit {
+		c.exitLocked()
+	}
 	wanted := c.end == 0
 	if wanted {
 		c.result = v
@@ -67,6 +70,7 @@ func (c *Call) pause() bool {
 	}
 	c.sent++
 	c.sending = true
+	c.unmonitorLocked()
 	return true
 }
 
@@ -76,6 +80,7 @@ func (c *Call) resume() {
 	defer c.mu.Unlock()
 	c.sending = false
 	c.resumed = now
+	c.monitorLocked(now)
 	if limits := c.link.limits; limits != nil {
 		c.deadline = now.Add(limits.idle)
 	}

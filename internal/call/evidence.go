@@ -29,7 +29,6 @@ type Evidence struct {
 	Took time.Duration
 	// Gap is the longest wait after the first answer that did end.
 	Gap       time.Duration
-	Began     bool // the function had started
 	Delivered bool // something had come before the end
 	Left      bool // the caller left, and didn't see the end
 	TimedOut  bool
@@ -77,7 +76,7 @@ func (c *Call) Evidence() Evidence {
 	w, latency, events := c.currentWait(), c.Latency(), c.Events()
 	c.mu.Lock()
 	began, answered, end, cause, inner := c.began, c.answered, c.end, c.cause, c.enclosed.evidence()
-	e := Evidence{Gap: w.gap, Began: began, Delivered: w.delivered, Left: c.left || c.satisfied, TimedOut: events.Has(event.Timeout), Deadline: c.overdue}
+	e := Evidence{Gap: w.gap, Delivered: w.delivered, Left: c.left || c.satisfied, TimedOut: events.Has(event.Timeout), Deadline: c.overdue}
 	if !e.TimedOut && inner != nil && len(c.enclosed.running) > 0 {
 		inner = nil // the caller has left a hedged attempt that has yet to say so, and this is an earlier one's
 	}

@@ -21,11 +21,7 @@ func ValueFunction(run ValueFunc) *Link {
 		}
 		running := c.link.command.Running
 		running.Enter(c.top().start)
-		c.link.monitor.begin()
-		defer func() {
-			c.link.monitor.end()
-			running.Exit()
-		}()
+		defer running.Exit()
 		return c.runValue(run, first && c.top() == c, next)
 	}}
 }
@@ -36,11 +32,12 @@ func StreamFunction(run func(ctx context.Context, frame any, next func(Value) bo
 		if open, _ := c.begin(); !open {
 			return errOver
 		}
+		defer c.exit()
 		running := c.link.command.Running
 		running.Enter(c.top().start)
 		defer running.Exit()
 		stream.MayBlock(c.Context)
-		return c.runStream(func(ctx context.Context, next func(Value) bool) error { return run(ctx, c.Frame, next) }, c.link.monitor, next)
+		return c.runStream(func(ctx context.Context, next func(Value) bool) error { return run(ctx, c.Frame, next) }, next)
 	}}
 }
 
@@ -48,12 +45,17 @@ func StreamFunction(run func(ctx context.Context, frame any, next func(Value) bo
 var errOver = errors.New("hystrix: the call is over")
 
 // begin reports whether the function may start, and whether that is for the first time.
+// A function that starts must exit.
 func (c *Call) begin() (open, first bool) {
 	root := c.Root()
 	root.mu.Lock()
 	open, plain, ready := root.end == 0, root.detail == &noDetail, root.readyLocked()
 	if first = open && !root.began; first {
 		root.began = true
+	}
+	if open {
+		root.functions++
+		root.monitorLocked(max(ready, root.monitoredFrom))
 	}
 	root.mu.Unlock()
 	if open && !plain {
@@ -63,15 +65,22 @@ func (c *Call) begin() (open, first bool) {
 	return open, first
 }
 
-// runStream tells m, which may be nil, of the wait for the first value.
-func (c *Call) runStream(src stream.Func[Value], m *Monitor, next func(Value) bool) error {
-	m.begin()
-	defer func() { m.end() }()
-	_, err := stream.Guard(c.Run(), src, func(v Value) bool {
-		m.end()
-		m = nil
-		return c.Deliver(next, v)
-	})
+// exit notes that a function has returned.
+func (c *Call) exit() {
+	c = c.Root()
+	c.mu.Lock()
+	c.exitLocked()
+	c.mu.Unlock()
+}
+
+func (c *Call) exitLocked() {
+	if c.functions--; c.functions == 0 {
+		c.unmonitorLocked()
+	}
+}
+
+func (c *Call) runStream(src stream.Func[Value], next func(Value) bool) error {
+	_, err := stream.Guard(c.Run(), src, func(v Value) bool { return c.Deliver(next, v) })
 	c.LogPanic(err)
 	return err
 }
@@ -89,6 +98,7 @@ func (c *Call) runValue(run ValueFunc, room bool, next func(Value) bool) (err er
 		if returned {
 			return
 		}
+		c.exit()
 		held.returned(nil, ErrUnwound)
 		if v := recover(); v != nil {
 			err = stream.Recovered(v)
@@ -101,7 +111,13 @@ func (c *Call) runValue(run ValueFunc, room bool, next func(Value) bool) (err er
 		v = nil
 	}
 	held.returned(v, err)
-	switch {
+	if err == nil && next == nil { // exit and Deliver, with one lock
+		if !c.keepResult(v, true) {
+			c.Discard(v)
+		}
+		return nil
+	}
+	switch c.exit(); {
 	case err == nil:
 		c.Deliver(next, v)
 	case v != nil && c.Run().Err() != nil: // too late to be the call's, though another attempt's error may equal err

@@ -96,12 +96,13 @@ func enclose(src stream.Func[Value]) *Link {
 	return &Link{outermost: function, encloses: true, run: func(c *Call, _ *Link, next func(Value) bool) error {
 		// In a command, only the command's own function counts as the dependency's work.
 		if c.link.command != nil {
-			return c.runStream(src, nil, next)
+			return c.runStream(src, next)
 		}
 		if open, _ := c.begin(); !open {
 			return errOver
 		}
-		return c.runStream(src, c.link.monitor, next)
+		defer c.exit()
+		return c.runStream(src, next)
 	}}
 }
 
@@ -114,7 +115,7 @@ func Through(inner *Link, operators func(frame any, inner *Link) *Link) *Link {
 			owned.owner = c
 			owned.outermost = Cache // so that no operator shares its record: a single link has no next to send to
 			return operators(c.Frame, &owned).subscribe(ctx, next)
-		}, nil, next)
+		}, next)
 	}}
 }
 

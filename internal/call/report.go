@@ -51,5 +51,5 @@ func (c *Call) Fill(r *event.Report, now clock.Instant) {
 		}
 	}
 	r.Left = c.left || r.Events.Has(event.Cancelled)
-	r.Collapsed, r.Total = c.keys, now.Sub(c.start)
+	r.Collapsed, r.Total = int(c.keys), now.Sub(c.start)
 }

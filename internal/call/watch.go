@@ -108,6 +108,9 @@ func (w *watch) endLocked(e ending) (rest aftermath) {
 	w.call.link.alarm.cancel(&w.appointment)
 	rest = w.signal.endLocked(e)
 	rest.unfollow = w.unfollow
+	if c := w.call; c.functions > 0 && c.sent > 0 {
+		c.monitorLocked(clock.Now())
+	}
 	return rest
 }
 
