@@ -31,6 +31,9 @@ func (r result) breaks() streamBreak {
 	return streamBreak{r.end.Sub(r.start) - r.Took, r.TimedOut || r.Finding == call.Stalled}
 }
 
+// waitedFrom returns when a call that had no answer began the wait that ended it.
+func (r result) waitedFrom() clock.Instant { return r.end.Add(-r.Took) }
+
 // answeredAt returns when a call that was answered last showed that the dependency works.
 // A stream that is left may have had its answer long ago.
 func (r result) answeredAt() clock.Instant {
@@ -117,7 +120,7 @@ func (b *Breaker) countLocked(r result) {
 	b.hearStreamsLocked()
 	run := s.run
 	finding := b.findingLocked(r)
-	if (finding == call.Unanswered || finding == call.Failed && r.TimedOut) && s.stuck.wasCounted(r.end.Add(-r.Took)) {
+	if (finding == call.Unanswered || finding == call.Failed && r.TimedOut) && s.stuck.wasCounted(r.waitedFrom()) {
 		finding = call.Nothing
 	}
 	switch finding {
@@ -128,11 +131,12 @@ func (b *Breaker) countLocked(r result) {
 		t = tally{calls: 1, errors: 1}
 		b.noteErrorsLocked(1, r.end)
 		if b.breaks = r.breaks(); r.TimedOut {
-			s.extend(1, r.end.Add(-r.Took), r.allowance)
-			s.uncounted-- // it counts at once, and shows that the calls crowded out behind it are no accident
+			// It counts at once, and shows that the calls crowded out behind it are no accident.
+			s.extend(1, r.waitedFrom(), r.end, r.allowance)
+			s.uncounted, s.counted = s.uncounted-1, true
 		}
 	case call.Unanswered:
-		s.extend(1, r.end.Add(-r.Took), r.allowance)
+		s.extend(1, r.waitedFrom(), r.end, r.allowance)
 	case call.CrowdedOut:
 		s.crowdedOut(r.end, b.monitor.AnyWaiting())
 	}
@@ -214,10 +218,12 @@ func (b *Breaker) look(c *call.Call) {
 	if b.state != Closed {
 		return
 	}
-	b.hearStreamsLocked()
+	if b.hearStreamsLocked(); b.monitor.Waiting() == 0 {
+		s.resume(now)
+	}
 	if hung, from := s.stuck.look(now, &b.monitor, timeout, s.latency); hung > 0 {
 		s.allowedUntil = 0
-		s.extend(hung, from, call.Forever)
+		s.extend(hung, from, now, call.Forever)
 		b.countSilenceLocked(now)
 	}
 }

@@ -43,8 +43,10 @@ type silence struct {
 
 	// The run of unanswered calls since the last answer.
 	since        clock.Instant // since when they have waited with no answer for anyone; zero if there is none
+	until        clock.Instant // when one of them was last seen waiting, or a call found no slot
 	run          int
 	uncounted    int           // those of run that have yet to count as errors
+	counted      bool          // some of them do
 	crowdedSince clock.Instant // when a call first found no slot
 	tried        time.Duration // the most that any of their callers allowed
 
@@ -65,7 +67,7 @@ func (s *silence) endRun(answer clock.Instant) {
 	s.lastAnswer = max(s.lastAnswer, answer)
 	s.usualRun -= (s.usualRun + 31) / 32
 	if s.since != 0 {
-		if s.uncounted == s.run {
+		if !s.counted {
 			s.usualRun = max(s.usualRun, 16*s.run)
 		}
 		s.forgetRun()
@@ -76,7 +78,7 @@ func (s *silence) endRun(answer clock.Instant) {
 }
 
 func (s *silence) forgetRun() {
-	s.since, s.run, s.uncounted, s.crowdedSince, s.tried = 0, 0, 0, 0, 0
+	s.since, s.run, s.uncounted, s.counted, s.crowdedSince, s.tried = 0, 0, 0, false, 0, 0
 	s.stuck.markedAt, s.stuck.counted = 0, 0
 }
 
@@ -98,26 +100,34 @@ func (s *silence) stalled(e call.Evidence) bool {
 	return e.Took >= max(least, 2*e.Gap)
 }
 
-// extend adds calls to the run, of which the first began to wait at from.
-func (s *silence) extend(calls int, from clock.Instant, allowance time.Duration) {
+// extend adds calls to the run, which have waited between from and until.
+func (s *silence) extend(calls int, from, until clock.Instant, allowance time.Duration) {
 	if s.since == 0 {
 		s.since = max(from, s.lastAnswer)
 	}
 	s.run += calls
 	s.uncounted += calls
-	s.tried = max(s.tried, allowance)
+	s.until, s.tried = max(s.until, until), max(s.tried, allowance)
 }
 
 // crowdedOut notes a call that found no slot. That is our own doing, unless the slots are
 // held by calls that go unanswered: then it joins their run, which might never grow otherwise.
 func (s *silence) crowdedOut(now clock.Instant, othersWait bool) {
-	s.stuck.crowded = true
+	s.stuck.crowded, s.until = true, max(s.until, now)
 	switch {
 	case s.since == 0:
 	case s.crowdedSince == 0:
 		s.crowdedSince = now
 	case othersWait && s.isLong(now.Sub(s.crowdedSince)):
-		s.extend(1, now, 0)
+		s.extend(1, now, now, 0)
+	}
+}
+
+// resume notes a call that finds no other waiting. An idle spell is no silence, so after one
+// the run must prove itself by new calls. A quiet service's, which come one by one, are kept.
+func (s *silence) resume(now clock.Instant) {
+	if now.Sub(s.until) >= shortestSilence {
+		s.uncounted, s.crowdedSince = min(s.uncounted, fewestUnanswered-1), 0
 	}
 }
 
@@ -128,7 +138,7 @@ func (s *silence) confirm(now clock.Instant) (errors int) {
 	// With no latency to go by, a more patient caller may be about to get an answer.
 	decided := s.latency.known || now >= s.allowedUntil
 	if s.isLong(now.Sub(s.since)) && decided && s.run >= max(fewestUnanswered, s.usualRun/4) {
-		errors, s.uncounted = s.uncounted, 0
+		errors, s.uncounted, s.counted = s.uncounted, 0, true
 	}
 	return errors
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/rxhystrix/hystrix/observable"
 )
 
+var errFull = &fault.Limit{Kinds: []error{fault.ErrRejected}, Text: "the pool is full"}
+
 // leaveUnanswered makes n calls at once, whose callers' deadlines end them after d.
 func (c circuit) leaveUnanswered(n int, d time.Duration) {
 	c.t.Helper()
@@ -71,7 +73,6 @@ func TestH3AnIdleSpellIsNoSilence(t *testing.T) {
 }
 
 func TestH2RefusalsJoinASilenceOnlyBehindWaitingCalls(t *testing.T) {
-	full := &fault.Limit{Kinds: []error{fault.ErrRejected}, Text: "the pool is full"}
 	for waiting, want := range []breaker.State{breaker.Closed, breaker.Open} {
 		inBubble(t, nil, func(_ *testing.T, c circuit) {
 			c.calls(1, nil)
@@ -81,7 +82,7 @@ func TestH2RefusalsJoinASilenceOnlyBehindWaitingCalls(t *testing.T) {
 			}
 			for range 40 {
 				time.Sleep(50 * time.Millisecond)
-				_ = c.take(0, full)
+				_ = c.take(0, errFull)
 			}
 			c.is(want)
 		})
@@ -155,5 +156,28 @@ func TestH3AHungCallCountsOnce(t *testing.T) {
 			f.cancel()
 		}
 		require.Equal(t, 5, c.Health().Errors)
+	})
+}
+
+func TestH3OneUnansweredCallDoesNotConfirmAnOldBurst(t *testing.T) {
+	inBubble(t, nil, func(t *testing.T, c circuit) {
+		c.calls(1, nil)
+		c.leaveUnanswered(30, 50*time.Millisecond)
+		time.Sleep(5 * time.Second)
+		c.leaveUnanswered(1, 50*time.Millisecond)
+		c.is(breaker.Closed)
+		require.Equal(t, 3, c.Health().Unanswered)
+	})
+}
+
+func TestH2RefusalsDoNotJoinASilenceFromBeforeAnIdleSpell(t *testing.T) {
+	inBubble(t, nil, func(t *testing.T, c circuit) {
+		c.calls(1, nil)
+		c.leaveUnanswered(1, 50*time.Millisecond)
+		c.calls(1, errFull)
+		time.Sleep(time.Minute)
+		c.hold()
+		c.calls(30, errFull)
+		require.Zero(t, c.Health())
 	})
 }
