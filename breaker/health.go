@@ -102,7 +102,7 @@ func (b *Breaker) findingLocked(r result) call.Finding {
 		return call.Failed
 	case r.Finding == call.Stalled:
 		return call.Answered
-	case r.Finding == call.CutShort && s.latency.known && r.Took > 2*s.latency.value:
+	case r.Finding == call.CutShort && s.latency.known && (r.TimedOut || !r.Left) && r.Took > 2*s.latency.value:
 		return call.Failed
 	case r.Finding == call.CutShort && s.latency.known && s.suspicious(r.Evidence):
 		return call.Unanswered

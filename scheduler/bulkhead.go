@@ -27,7 +27,7 @@ func (p *Pool) isolate(c *call.Call, inner *call.Link, next func(call.Value) boo
 		return c.Refuse(event.PoolRejected, refusal)
 	}
 	if place != nil {
-		if err := p.await(c.Run(), place); err != nil {
+		if err := c.AwaitTurn(func() error { return p.await(c.Run(), place) }); err != nil {
 			return err
 		}
 		c.Waited()

@@ -173,7 +173,7 @@ func (l *RateLimiter) admit(c *call.Call, inner *call.Link, next func(call.Value
 		return c.Refuse(event.RateLimited, refusal)
 	}
 	if place != nil {
-		if err := l.await(c.Context, place); err != nil {
+		if err := c.AwaitTurn(func() error { return l.await(c.Context, place) }); err != nil {
 			return err
 		}
 		c.Waited()

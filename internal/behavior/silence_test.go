@@ -75,3 +75,60 @@ func TestH3AWaitOnTheCallerThatIsNeverEndedHidesNoLaterHang(t *testing.T) {
 		assert.True(k, k.opensWithin(20*time.Second, 100*ms, func(ctx context.Context, _ int) { _, _ = k.try(ctx, hang) }))
 	})
 }
+
+func TestH3CallersWhoLeaveTheQueueBehindHungCallsOpenIt(t *testing.T) {
+	eachKind(t, with(command.MaxConcurrent(2), command.MaxQueue(50)), func(k *trial) {
+		k.attempt(after(20*ms, answer("a")))
+		assert.True(k, k.opensWithin(10*time.Second, 100*ms, func(context.Context, int) {
+			_, _ = k.try(k.deadlineAfter(500*ms), deafFor(time.Hour, answer("a")))
+		}))
+	})
+}
+
+// behindFullQueue returns a script that calls a command whose one slot is taken for d.
+func (r *rig) behindFullQueue(d time.Duration, options ...command.Option) script {
+	inner := r.define("Inner", append(with(command.Isolation(command.Goroutine), command.MaxConcurrent(1),
+		command.MaxQueue(1000), command.BreakerEnabled(false), command.Timeout(command.Forever)), options...)...)
+	r.start(r.Context(), inner, deafFor(d, answer("a")))
+	return func(ctx context.Context) (string, error) { return inner.Execute(ctx, answer("a")) }
+}
+
+func TestH2ANestedCallsWaitForASlotCountsForNothing(t *testing.T) {
+	for name, tc := range map[string]struct{ outer, inner, deadline time.Duration }{
+		"the outer call times out": {time.Second, command.Forever, time.Hour},
+		"the inner call times out": {time.Second, 500 * ms, time.Hour},
+		"the caller leaves":        {time.Second, command.Forever, 500 * ms},
+		"nothing ends it":          {command.Forever, command.Forever, 70 * time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachKind(t, with(command.Timeout(tc.outer), command.MaxConcurrent(1000)), func(k *trial) {
+				nested := k.behindFullQueue(time.Hour, command.Timeout(tc.inner))
+				assert.False(k, k.opensWithin(90*time.Second, time.Second, func(ctx context.Context, _ int) {
+					ctx, cancel := context.WithTimeout(ctx, tc.deadline)
+					defer cancel()
+					_, _ = k.try(ctx, nested)
+				}))
+				assert.Zero(k, k.health())
+			})
+		})
+	}
+}
+
+func TestH2ANestedCallsWaitForASlotIsNotSlow(t *testing.T) {
+	eachKind(t, with(command.SlowCalls(100*ms, 50)), func(k *trial) {
+		k.attempt(k.behindFullQueue(500*ms)).gave("a", 0).in(500 * ms)
+		assert.Equal(k, breaker.Health{Calls: 1}, k.health())
+	})
+}
+
+func TestH3AHangAfterANestedCallsWaitStillCounts(t *testing.T) {
+	eachKind(t, nil, func(k *trial) {
+		k.attempt(after(20*ms, answer("a")))
+		nested := k.behindFullQueue(100 * ms)
+		k.attempt(func(ctx context.Context) (string, error) {
+			_, _ = nested(ctx)
+			return hang(ctx)
+		}).failed(command.ErrTimeout, 0)
+		assert.Equal(k, 1, k.health().Errors)
+	})
+}

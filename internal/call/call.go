@@ -64,7 +64,7 @@ type detail struct {
 	waited             time.Duration // for its turn, from the start
 	sent, fallbackSent int
 	ownRetries         int // made by this record's link, and not by one that it encloses
-	retries, hedges    int
+	retries, hedges    int32
 	retriedAt          scope.Moment  // when the latest of ownRetries began
 	instances          int32         // that its attempts have called
 	pauses             int32         // waits on the caller, in progress
@@ -78,6 +78,7 @@ type detail struct {
 	shared             *Call         // the run that this call started and is following
 	partials           []partial
 	enclosed           *enclosed
+	nested             *nestedTurns
 }
 
 // relations are the other parts of a call that is more than one record. Any may be nil.

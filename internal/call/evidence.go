@@ -1,6 +1,8 @@
 package call
 
 import (
+	"cmp"
+	"errors"
 	"time"
 
 	"github.com/rxhystrix/hystrix/internal/clock"
@@ -13,12 +15,12 @@ type Finding uint8
 
 // The findings.
 const (
-	Nothing    Finding = iota // a refusal, a bad request, or a caller who left before the function began
+	Nothing    Finding = iota // a refusal, a bad request, or a caller who left while nobody waited on the dependency
 	Answered                  // it answered, or had delivered when its reader left
 	Failed                    // it gave an error, or had the whole timeout and used it up
 	Unanswered                // the caller left before its first answer
 	Stalled                   // it had delivered, and the caller's deadline ended a wait for more
-	CutShort                  // it timed out, but had only a part of the timeout
+	CutShort                  // its time ran out, but some had gone on waiting for a turn
 	CrowdedOut                // the call, or one that it made, found no room
 )
 
@@ -38,6 +40,7 @@ type Evidence struct {
 // A wait is the state of a call's waiting on its dependency.
 type wait struct {
 	since      clock.Instant // zero if it isn't waiting
+	heldUp     time.Duration // how much of it went on nested calls' waits for their turn
 	delivered  bool
 	first, gap time.Duration // the wait before the first delivery, and the longest since
 	hasResult  bool          // a lease, whose result is an answer of a kind
@@ -67,6 +70,7 @@ func (c *Call) currentWait() wait {
 	w := wait{delivered: c.sent > 0, gap: c.gap, quiet: c.link.limits.isQuiet()}
 	if c.began && !c.sending && (c.enclosed == nil || c.enclosed.last != nil) {
 		w.since = max(c.readyLocked(), c.resumed)
+		w.heldUp = c.nested.within(w.since, cmp.Or(c.end, clock.Now()))
 	}
 	return w
 }
@@ -75,14 +79,14 @@ func (c *Call) currentWait() wait {
 func (c *Call) Evidence() Evidence {
 	w, latency, events := c.currentWait(), c.Latency(), c.Events()
 	c.mu.Lock()
-	began, answered, end, cause, inner := c.began, c.answered, c.end, c.cause, c.enclosed.evidence()
+	began, queued, answered, end, cause, inner := c.began, c.queued, c.answered, c.end, c.cause, c.enclosed.evidence()
 	e := Evidence{Gap: w.gap, Delivered: w.delivered, Left: c.left || c.satisfied, TimedOut: events.Has(event.Timeout), Deadline: c.overdue}
 	if !e.TimedOut && inner != nil && len(c.enclosed.running) > 0 {
 		inner = nil // the caller has left a hedged attempt that has yet to say so, and this is an earlier one's
 	}
 	c.mu.Unlock()
 	if w.since != 0 {
-		e.Took = end.Sub(w.since)
+		e.Took = max(0, end.Sub(w.since)-w.heldUp)
 	}
 
 	switch timedOut := e.TimedOut; {
@@ -90,14 +94,16 @@ func (c *Call) Evidence() Evidence {
 		e.Finding = Answered
 	case events.Has(event.PoolRejected), events.Has(event.SemaphoreRejected), events.Has(event.Failure) && fault.IsLocalRefusal(cause):
 		e.Finding = CrowdedOut
+	case events.Has(event.Failure) && w.heldUp > 0 && errors.Is(cause, fault.ErrTimeout):
+		e.Finding = CutShort
 	case events.Has(event.Failure):
 		e.Finding = Failed
 	case !timedOut && !events.Has(event.Cancelled):
 	case inner != nil && (!timedOut || inner.TimedOut):
 		return *inner // it was closer to the function
-	case timedOut && !began:
+	case !began && (timedOut || queued):
 		e.Finding = CrowdedOut
-	case timedOut && !w.delivered && c.hadPartOfTimeout():
+	case w.heldUp > 0 && (timedOut || !w.delivered), timedOut && !w.delivered && c.hadPartOfTimeout():
 		e.Finding = CutShort
 	case timedOut:
 		e.Finding = Failed

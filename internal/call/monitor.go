@@ -77,7 +77,7 @@ func (c *Call) unmonitorLocked() {
 // waitingLocked reports whether a function has yet to give its first value, or has
 // outlasted its context. A stream's other pauses may be of any length.
 func (c *Call) waitingLocked() bool {
-	if c.functions == 0 {
+	if c.functions == 0 || c.nested.waiting() {
 		return false
 	}
 	if c.sent == 0 {

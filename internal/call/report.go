@@ -15,13 +15,14 @@ func (c *Call) End() clock.Instant { return c.end }
 func (c *Call) Latency() time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch {
-	case !c.began:
+	if !c.began {
 		return 0
-	case c.sent > 0:
-		return c.firstValue.Sub(c.readyLocked())
 	}
-	return c.end.Sub(c.readyLocked())
+	from, until := c.readyLocked(), c.end
+	if c.sent > 0 {
+		until = c.firstValue
+	}
+	return until.Sub(from) - c.nested.within(from, until)
 }
 
 // Plain reports whether a settled call's events and run time are all there is to report.
@@ -42,7 +43,7 @@ func (c *Call) Fill(r *event.Report, now clock.Instant) {
 			r.Values = c.sent
 		}
 		r.FallbackValues = c.fallbackSent
-		r.Retries, r.Hedges = c.retries, c.hedges
+		r.Retries, r.Hedges = int(c.retries), int(c.hedges)
 		r.Ran = c.began
 		if r.Ran && c.end != 0 && !c.leased {
 			r.RunTime = c.end.Sub(c.readyLocked())
