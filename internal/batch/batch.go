@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/rxhystrix/hystrix/internal/cancel"
+	"github.com/rxhystrix/hystrix/internal/clock"
 	"github.com/rxhystrix/hystrix/internal/scope"
 	"github.com/rxhystrix/hystrix/internal/stream"
 )
@@ -13,8 +14,9 @@ import (
 type batch[K comparable, V any] struct {
 	queue  *Queue[K, V]
 	work   *scope.Work
-	wanted int  // places that still have callers
-	nested bool // one of its requests was
+	wanted int           // places that still have callers
+	nested bool          // one of its requests was
+	until  clock.Instant // the latest of theirs
 
 	part, mayWait bool // set when it is sent
 

@@ -47,6 +47,7 @@ type Request[K comparable] struct {
 	Inside *scope.Work   // the work of that scope that the caller is a part of, or nil
 	Nested bool          // the caller is a batch of the same command, which may hold the slot that this key needs
 	Due    clock.Instant // when its window must close at the latest
+	Until  clock.Instant // when the caller is due to leave
 	Max    int           // how many keys fill its window
 }
 
@@ -77,7 +78,7 @@ func (q *Queue[K, V]) Add(ctx context.Context, r *Request[K]) *Place[K, V] {
 	w := q.open
 	p := q.placeLocked(ctx, placeKey[K]{r.Shard, r.Key})
 	p.callers++
-	p.batch.nested = p.batch.nested || r.Nested
+	p.batch.nested, p.batch.until = p.batch.nested || r.Nested, max(p.batch.until, r.Until)
 	if q.scope == nil && r.Scope != nil {
 		p.guests = append(p.guests, r.Scope)
 	}
@@ -141,7 +142,7 @@ func (q *Queue[K, V]) closeLocked(full bool) (batches []*batch[K, V]) {
 		}
 		b := p.batch
 		if b.places == nil {
-			b.ctx, b.stop = b.work.Context(p.ctx)
+			b.ctx, b.stop = b.work.Context(p.ctx, &b.until)
 			b.places = make([]*Place[K, V], 0, b.wanted)
 			if b.part = full || len(w.shards) > 1; b.part {
 				q.parts++

@@ -9,8 +9,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/rxhystrix/hystrix"
 	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/command"
+	"github.com/rxhystrix/hystrix/command/request"
 )
 
 // opensWithin starts a call at each interval for a span of time, and reports whether that
@@ -130,5 +132,45 @@ func TestH3AHangAfterANestedCallsWaitStillCounts(t *testing.T) {
 			return hang(ctx)
 		}).failed(command.ErrTimeout, 0)
 		assert.Equal(k, 1, k.health().Errors)
+	})
+}
+
+// eachSharedRun runs test on a cached and a collapsed command, "K", whose function runs s.
+func eachSharedRun(t *testing.T, s script, options []command.Option, test func(r *rig, call func(context.Context) error)) {
+	t.Run("cached", func(t *testing.T) {
+		eachIsolation(t, func(r *rig) {
+			c := r.define("K", options...).WithCacheKey(func(script) string { return "key" })
+			test(r, func(ctx context.Context) error {
+				_, err := c.Execute(request.NewScope(ctx), s)
+				return err
+			})
+		})
+	})
+	t.Run("collapsed", func(t *testing.T) {
+		eachIsolation(t, func(r *rig) {
+			c := hystrix.NewCollapser(r.reg, "C", hystrix.NewCommand(r.reg, "K", func(ctx context.Context, _ []int) (map[int]string, error) {
+				v, err := s(ctx)
+				return map[int]string{1: v}, err
+			}, r.options(options)...))
+			test(r, func(ctx context.Context) error {
+				_, err := c.Execute(ctx, 1)
+				return err
+			})
+		})
+	})
+}
+
+func TestH3ASharedRunsCallersInAHurryDoNotKeepOutAPatientOne(t *testing.T) {
+	eachSharedRun(t, after(300*ms, answer("a")), nil, func(r *rig, call func(context.Context) error) {
+		assert.True(r, r.opensWithin(10*time.Second, 200*ms, func(context.Context, int) { _ = call(r.deadlineAfter(100 * ms)) }))
+		assert.ErrorIs(r, call(r.deadlineAfter(100*ms)), breaker.ErrOpen)
+		assert.NoError(r, call(r.Context()))
+		r.circuitIs(breaker.Closed)
+	})
+}
+
+func TestH3ASharedRunIsNotWaitedForBeyondItsCallersDeadlines(t *testing.T) {
+	eachSharedRun(t, hang, with(command.Timeout(command.Forever)), func(r *rig, call func(context.Context) error) {
+		assert.True(r, r.opensWithin(10*time.Second, 200*ms, func(context.Context, int) { _ = call(r.deadlineAfter(time.Second)) }))
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/rxhystrix/hystrix/internal/clock"
 	"github.com/rxhystrix/hystrix/internal/event"
 	"github.com/rxhystrix/hystrix/internal/fault"
+	"github.com/rxhystrix/hystrix/internal/scope"
 )
 
 // A Finding is what a call has shown of its dependency.
@@ -149,8 +150,8 @@ func (c *Call) hadPartOfTimeout() bool {
 // deadline and the timeout.
 func (c *Call) Allowance() time.Duration {
 	allowance := c.Timeout()
-	if d, ok := c.Deadline(); ok {
-		allowance = min(allowance, clock.At(d).Sub(c.start))
+	if until := scope.WantedUntil(c.Context, c.start); until != clock.Never {
+		allowance = min(allowance, until.Sub(c.start))
 	}
 	return allowance
 }

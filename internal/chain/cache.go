@@ -71,6 +71,7 @@ func (p *plan) share(c *call.Call, inner *call.Link, next func(call.Value) bool)
 		return inner.Run(c, next)
 	}
 	if first {
+		entry.Until = scope.WantedUntil(c.Context, c.Start())
 		c.Sponsor(run.call)
 		run.start(c.Context, entry, inner)
 	} else {

@@ -87,7 +87,7 @@ func (b *Batcher[K, V]) Value(ctx context.Context, key K) (zero V, err error) {
 	if err := ctx.Err(); err != nil {
 		return zero, err
 	}
-	r := batch.Request[K]{Key: key, Scope: scope.From(ctx), Due: began.Add(settings.Window), Max: settings.MaxBatch}
+	r := batch.Request[K]{Key: key, Scope: scope.From(ctx), Due: began.Add(settings.Window), Until: scope.WantedUntil(ctx, began), Max: settings.MaxBatch}
 	r.Inside, r.Nested = r.Scope.WorkOf(ctx), b.runner.chain.inBatch(ctx)
 	var t ticket[K, V]
 	if t, hit, err = b.join(ctx, &r, settings); err != nil {

@@ -4,10 +4,14 @@ import (
 	"context"
 
 	"github.com/rxhystrix/hystrix/internal/cancel"
+	"github.com/rxhystrix/hystrix/internal/clock"
 )
 
 // An Entry is a run that the calls with one cache key share.
 type Entry struct {
+	// Until is for the first caller to set before it starts the run. See [WantedUntil].
+	Until clock.Instant
+
 	work    Work
 	key     any
 	failure Failure
@@ -33,7 +37,7 @@ func (s *Scope) Join(ctx context.Context, key any, retry Moment, create func(con
 	defer s.mu.Unlock()
 	if e = s.entries[key]; e == nil || e.failure.Before(retry) {
 		e, first = &Entry{work: Work{scope: s}, key: key}, true
-		ctx, e.stop = e.work.Context(ctx)
+		ctx, e.stop = e.work.Context(ctx, &e.Until)
 		e.run = create(ctx)
 		if s.entries == nil {
 			s.entries = make(map[any]*Entry)

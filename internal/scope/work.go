@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/rxhystrix/hystrix/internal/cancel"
+	"github.com/rxhystrix/hystrix/internal/clock"
 )
 
 // Work is something that several calls of a scope wait for: a cached run or a
@@ -32,16 +33,43 @@ func (s *Scope) WorkOf(ctx context.Context) *Work {
 	if s == nil {
 		return nil
 	}
-	if w, ok := ctx.Value(workKey{}).(*Work); ok && w != nil && w.scope == s {
-		return w
+	if c, ok := ctx.Value(workKey{}).(*workContext); ok && c.work != nil && c.work.scope == s {
+		return c.work
 	}
 	return nil
 }
 
 // Context returns the context for w to run under. It has the values of ctx, but
-// not its deadline, and ends only by the function that is returned.
-func (w *Work) Context(ctx context.Context) (context.Context, cancel.Func) {
-	return cancel.WithError(context.WithValue(context.WithoutCancel(ctx), workKey{}, w))
+// not its deadline, and ends only by the function that is returned. until is what
+// [WantedUntil] reports, and must be set before w starts.
+func (w *Work) Context(ctx context.Context, until *clock.Instant) (context.Context, cancel.Func) {
+	return cancel.WithError(&workContext{context.WithoutCancel(ctx), w, until})
+}
+
+type workContext struct {
+	context.Context
+	work  *Work
+	until *clock.Instant
+}
+
+func (c *workContext) Value(key any) any {
+	if key == (workKey{}) {
+		return c
+	}
+	return c.Context.Value(key)
+}
+
+// WantedUntil returns when a caller under ctx, who started at start, is due to leave. Shared
+// work has no deadline, since others may join it, so it goes by the callers who began it.
+func WantedUntil(ctx context.Context, start clock.Instant) clock.Instant {
+	until := clock.Never
+	if d, ok := ctx.Deadline(); ok {
+		until = clock.At(d)
+	}
+	if c, ok := ctx.Value(workKey{}).(*workContext); ok && *c.until > start { // or else it has outlived them
+		until = min(until, *c.until)
+	}
+	return until
 }
 
 // Await notes that w waits for other. It refuses if other waits for w, or is w.
