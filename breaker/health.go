@@ -133,12 +133,12 @@ func (b *Breaker) countLocked(r result) {
 		if b.breaks = r.breaks(); r.TimedOut {
 			// It counts at once, and shows that the calls crowded out behind it are no accident.
 			s.extend(1, r.waitedFrom(), r.end, r.allowance)
-			s.uncounted, s.counted = s.uncounted-1, true
+			s.uncounted, s.counted, s.timedOut = s.uncounted-1, true, true
 		}
 	case call.Unanswered:
 		s.extend(1, r.waitedFrom(), r.end, r.allowance)
 	case call.CrowdedOut:
-		s.crowdedOut(r.end, b.monitor.AnyWaiting())
+		s.crowdedOut(r.end, &b.monitor)
 	}
 	if r.slow {
 		t.slow, t.abandoned = 1, int32(1-t.calls)

@@ -47,6 +47,7 @@ type silence struct {
 	run          int
 	uncounted    int           // those of run that have yet to count as errors
 	counted      bool          // some of them do
+	timedOut     bool          // one of them had the whole timeout
 	crowdedSince clock.Instant // when a call first found no slot
 	tried        time.Duration // the most that any of their callers allowed
 
@@ -78,7 +79,8 @@ func (s *silence) endRun(answer clock.Instant) {
 }
 
 func (s *silence) forgetRun() {
-	s.since, s.run, s.uncounted, s.counted, s.crowdedSince, s.tried = 0, 0, 0, false, 0, 0
+	s.since, s.run, s.uncounted, s.crowdedSince, s.tried = 0, 0, 0, 0, 0
+	s.counted, s.timedOut = false, false
 	s.stuck.markedAt, s.stuck.counted = 0, 0
 }
 
@@ -112,13 +114,15 @@ func (s *silence) extend(calls int, from, until clock.Instant, allowance time.Du
 
 // crowdedOut notes a call that found no slot. That is our own doing, unless the slots are
 // held by calls that go unanswered: then it joins their run, which might never grow otherwise.
-func (s *silence) crowdedOut(now clock.Instant, othersWait bool) {
+func (s *silence) crowdedOut(now clock.Instant, m *call.Monitor) {
 	s.stuck.crowded, s.until = true, max(s.until, now)
+	// A long queue leaves each call too little time. Those prove nothing, unless one had it all.
+	unanswered := s.timedOut && m.AnyWaiting() || s.suspicious(call.Evidence{Took: s.stuck.longestWait(now, m)})
 	switch {
 	case s.since == 0:
 	case s.crowdedSince == 0:
 		s.crowdedSince = now
-	case othersWait && s.isLong(now.Sub(s.crowdedSince)):
+	case unanswered && s.isLong(now.Sub(s.crowdedSince)):
 		s.extend(1, now, now, 0)
 	}
 }

@@ -37,6 +37,17 @@ func (s *stuck) wasCounted(waitedFrom clock.Instant) bool {
 	return was
 }
 
+// longestWait returns how long one of the calls that are waiting has been at it, at least.
+func (s *stuck) longestWait(now clock.Instant, m *call.Monitor) time.Duration {
+	switch {
+	case s.markedAt == 0 || m.Marked() == 0:
+		return 0
+	case s.counted > 0:
+		return call.Forever
+	}
+	return now.Sub(s.markedAt)
+}
+
 // look returns how many more calls are hung, and since when they have waited.
 func (s *stuck) look(now clock.Instant, m *call.Monitor, timeout time.Duration, latency typical) (hung int, since clock.Instant) {
 	marked := m.Marked()

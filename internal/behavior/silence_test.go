@@ -174,3 +174,24 @@ func TestH3ASharedRunIsNotWaitedForBeyondItsCallersDeadlines(t *testing.T) {
 		assert.True(r, r.opensWithin(10*time.Second, 200*ms, func(context.Context, int) { _ = call(r.deadlineAfter(time.Second)) }))
 	})
 }
+
+func TestH2AQueueThatLeavesCallsTooLittleTimeOpensNothing(t *testing.T) {
+	eachKind(t, with(command.MaxConcurrent(2), command.MaxQueue(50)), func(k *trial) {
+		well := after(200*ms, answer("a"))
+		k.attempt(well)
+		assert.False(k, k.opensWithin(10*time.Second, 40*ms, func(ctx context.Context, n int) {
+			if n < 12 {
+				_, _ = k.try(ctx, well)
+			} else { // the first of these have 280ms left, and look unanswered
+				_, _ = k.try(ctx, after(300*ms, answer("a")))
+			}
+		}))
+	})
+}
+
+func TestH3AQueueThatLeavesCallsTooLittleTimeHidesNoHang(t *testing.T) {
+	eachKind(t, with(command.MaxConcurrent(2), command.MaxQueue(50)), func(k *trial) {
+		k.attempt(after(200*ms, answer("a")))
+		assert.True(k, k.opensWithin(10*time.Second, 40*ms, func(ctx context.Context, _ int) { _, _ = k.try(ctx, hang) }))
+	})
+}
