@@ -31,6 +31,18 @@ func (r result) breaks() streamBreak {
 	return streamBreak{r.end.Sub(r.start) - r.Took, r.TimedOut || r.Finding == call.Stalled}
 }
 
+// hung returns how long a call that went wrong kept its caller waiting in vain. For a
+// stream that ended in an error of its own, that is its longest pause.
+func (r result) hung() time.Duration {
+	switch {
+	case r.TimedOut, r.Left:
+		return r.end.Sub(r.start)
+	case r.Delivered && r.Finding == call.Failed:
+		return max(r.Took, r.Gap)
+	}
+	return 0
+}
+
 // waitedFrom returns when a call that had no answer began the wait that ended it.
 func (r result) waitedFrom() clock.Instant { return r.end.Add(-r.Took) }
 

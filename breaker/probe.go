@@ -163,7 +163,7 @@ func (b *Breaker) judgeProbeLocked(p *probe, r result) {
 	case finding == call.Unanswered && slices.ContainsFunc(b.probes, func(other *probe) bool { return morePatient(other.allowance, p.allowance) }):
 		return
 	case finding == call.Unanswered:
-		probes.Unanswered, o.tried = 1, r.allowance
+		probes.Unanswered, b.breaks, o.tried = 1, streamBreak{}, r.allowance
 	case finding == call.CrowdedOut && o.silent && b.monitor.AnyWaiting():
 		probes.Unanswered, o.tried = 1, 0
 	case !r.slow:
@@ -178,9 +178,7 @@ func (b *Breaker) judgeProbeLocked(p *probe, r result) {
 	}
 	b.silence.tried = max(b.silence.tried, r.allowance)
 	o.failedProbes++
-	if o.slept = 0; r.TimedOut || r.Left {
-		o.slept = min(r.end.Sub(r.start), defaultSleep-earlySleep)
-	}
+	o.slept = min(r.hung(), defaultSleep-earlySleep)
 	b.moveLocked(Open, r.end, ProbeFailed, probes)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/internal/fault"
 	"github.com/rxhystrix/hystrix/observable"
+	"github.com/rxhystrix/hystrix/observable/observabletest"
 )
 
 var errFull = &fault.Limit{Kinds: []error{fault.ErrRejected}, Text: "the pool is full"}
@@ -179,5 +180,38 @@ func TestH2RefusalsDoNotJoinASilenceFromBeforeAnIdleSpell(t *testing.T) {
 		c.hold()
 		c.calls(30, errFull)
 		require.Zero(t, c.Health())
+	})
+}
+
+func TestH5TheTimeThatAStreamHungBeforeItsErrorCountsAsSleep(t *testing.T) {
+	inBubble(t, nil, func(t *testing.T, c circuit) {
+		breaks := observable.Create(func(_ context.Context, next func(int) bool) error {
+			next(1)
+			time.Sleep(200 * time.Millisecond)
+			return errDown
+		})
+		c.tripAndSleep()
+		_, err := breaker.Protect(breaks, c.Breaker).ToSlice(t.Context())
+		require.ErrorIs(t, err, errDown)
+		require.Equal(t, sleepWindow-200*time.Millisecond, c.refuses())
+	})
+}
+
+func TestH5AnUnansweredProbeEndsTheLongTrialOfStreams(t *testing.T) {
+	inBubble(t, nil, func(t *testing.T, c circuit) {
+		c.calls(1, nil)
+		c.calls(18, errDown)
+		ticks := observable.Interval(100 * time.Millisecond)
+		_, err := breaker.Protect(observable.Concat(ticks.Take(20), observable.Throw[int](errDown)), c.Breaker).ToSlice(t.Context())
+		require.ErrorIs(t, err, errDown)
+		time.Sleep(sleepWindow)
+		c.leaveUnanswered(1, time.Second)
+		c.is(breaker.Open)
+
+		time.Sleep(sleepWindow)
+		observabletest.Record(t.Context(), breaker.Protect(ticks, c.Breaker))
+		time.Sleep(earlySleep)
+		synctest.Wait()
+		c.is(breaker.Closed)
 	})
 }
