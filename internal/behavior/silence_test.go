@@ -195,3 +195,12 @@ func TestH3AQueueThatLeavesCallsTooLittleTimeHidesNoHang(t *testing.T) {
 		assert.True(k, k.opensWithin(10*time.Second, 40*ms, func(ctx context.Context, _ int) { _, _ = k.try(ctx, hang) }))
 	})
 }
+
+func TestH1AQuietFeedThatIsReadUnderShortDeadlinesStaysClosed(t *testing.T) {
+	eachStreamWay(t, func(r *rig) {
+		c, feed := r.defineStream("K"), sequence(after(20*ms, answer("now")), after(500*ms, answer("next")))
+		assert.False(r, r.opensWithin(time.Minute, 250*ms, func(context.Context, int) {
+			_, _ = r.collect(r.deadlineAfter(200*ms), c, feed)
+		}))
+	})
+}

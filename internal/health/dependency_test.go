@@ -33,12 +33,25 @@ type dependency struct {
 	mu        sync.Mutex
 	condition condition
 	random    *rand.Rand
+	answered  time.Time // last
 }
 
 func (d *dependency) become(c condition) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.condition = c
+}
+
+func (d *dependency) noteAnswer() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.answered = time.Now()
+}
+
+func (d *dependency) unansweredFor() time.Duration {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return time.Since(d.answered)
 }
 
 func (d *dependency) slowest() time.Duration {
@@ -72,7 +85,7 @@ func (d *dependency) serve(ctx context.Context, values int, miss bool, next func
 		if err := sleep(ctx, latency); err != nil {
 			return err
 		}
-		if miss {
+		if d.noteAnswer(); miss {
 			return errMiss
 		}
 		if !next() {

@@ -114,10 +114,14 @@ func newDraw(r *rand.Rand) draw {
 }
 
 // canStall leaves out the stalls that nobody waits for, and those that nothing ends: with
-// no limit on a pause, a stream that has stalled is the same as one that is quiet.
+// no limit on a pause, a stream that has stalled is the same as one that is quiet. So is
+// one that is left within a second of its first value, if none has ever given a second:
+// a healthy feed gives just that evidence, and by H1 its circuit must stay closed.
 func (d draw) canStall() bool {
-	a, deadline := d.habit.call(0, &dependency{latency: d.latency})
-	return d.sickness != stalls || d.way.streams && a.values > 1 && !a.miss && d.habit.name != "mostly in a hurry" && (d.setup.timeout != command.Forever || deadline > 0)
+	dep := &dependency{latency: d.latency, spread: d.spread}
+	a, deadline := d.habit.call(0, dep)
+	looksQuiet := deadline == 0 && d.setup.timeout == command.Forever || d.cold && deadline > 0 && deadline-dep.slowest() < time.Second
+	return d.sickness != stalls || d.way.streams && a.values > 1 && !a.miss && d.habit.name != "mostly in a hurry" && !looksQuiet
 }
 
 // hasVolume leaves out traffic that is too thin for Hystrix's own rule, which is all that
@@ -199,6 +203,11 @@ func (r *run) play() {
 		time.Sleep(15 * time.Second)
 		require.Zero(r, r.opened.Load(), "it opened while the dependency was healthy")
 		require.Zero(r, r.refused.Load())
+		// Outer calls can hold every slot while their inner ones queue. Then nothing gets as far as
+		// an answer, sickness changes nothing that the breaker sees, and by H2 it must stay closed.
+		if r.habit.needs.nests && r.unansweredFor() > 5*time.Second {
+			return
+		}
 		r.become(r.sickness)
 	}
 	require.True(r, within(r.timeToOpen(), func() bool { return r.opened.Load() > 0 }), "it didn't open: %v", r.circuit().Health())
@@ -261,8 +270,13 @@ func (r *run) timeToOpen() time.Duration {
 func (r *run) timeToClose() time.Duration {
 	a, deadline := r.habit.call(0, r.dependency)
 	probe := 5*r.interval() + a.upload + 3*r.slowest() + 250*ms
-	if r.setup.name == "Classic" && r.way.name == "HTTP instance" {
-		probe += a.upload // the service's ten slots may all be taken by uploads
+	// An open instance that is the only one still gets requests. They may take all ten of its
+	// service's slots, and no call can be its probe until one is free.
+	if r.way.name == "HTTP instance" && (r.setup.name == "Classic" || r.setup.name == "a queue") {
+		probe += a.upload
+		if a.unread || r.habit.name == "deadline mid-stream" {
+			probe += deadline
+		}
 	}
 	if r.setup.sleep == 0 || r.way.name == "HTTP instance" { // an instance has settings of its own
 		return 5*time.Second + probe
