@@ -230,9 +230,8 @@ func (b *Breaker) look(c *call.Call) {
 	if b.state != Closed {
 		return
 	}
-	if b.hearStreamsLocked(); b.monitor.Waiting() == 0 {
-		s.resume(now)
-	}
+	b.hearStreamsLocked()
+	s.checkIdle(now, &b.monitor)
 	if hung, from := s.stuck.look(now, &b.monitor, timeout, s.latency); hung > 0 {
 		s.allowedUntil = 0
 		s.extend(hung, from, now, call.Forever)

@@ -43,7 +43,7 @@ type silence struct {
 
 	// The run of unanswered calls since the last answer.
 	since        clock.Instant // since when they have waited with no answer for anyone; zero if there is none
-	until        clock.Instant // when one of them was last seen waiting, or a call found no slot
+	until        clock.Instant // when one of them was last seen waiting
 	run          int
 	uncounted    int           // those of run that have yet to count as errors
 	counted      bool          // some of them do
@@ -115,7 +115,7 @@ func (s *silence) extend(calls int, from, until clock.Instant, allowance time.Du
 // crowdedOut notes a call that found no slot. That is our own doing, unless the slots are
 // held by calls that go unanswered: then it joins their run, which might never grow otherwise.
 func (s *silence) crowdedOut(now clock.Instant, m *call.Monitor) {
-	s.stuck.crowded, s.until = true, max(s.until, now)
+	s.stuck.crowded = true
 	// A long queue leaves each call too little time. Those prove nothing, unless one had it all.
 	unanswered := s.timedOut && m.AnyWaiting() || s.suspicious(call.Evidence{Took: s.stuck.longestWait(now, m)})
 	switch {
@@ -127,11 +127,15 @@ func (s *silence) crowdedOut(now clock.Instant, m *call.Monitor) {
 	}
 }
 
-// resume notes a call that finds no other waiting. An idle spell is no silence, so after one
-// the run must prove itself by new calls. A quiet service's, which come one by one, are kept.
-func (s *silence) resume(now clock.Instant) {
-	if now.Sub(s.until) >= shortestSilence {
-		s.uncounted, s.crowdedSince = min(s.uncounted, fewestUnanswered-1), 0
+// checkIdle comes before a call starts. An idle spell is no silence, so after one the run
+// must prove itself by new calls. A quiet service's, which come one by one, are kept.
+func (s *silence) checkIdle(now clock.Instant, m *call.Monitor) {
+	if m.Waiting() > 0 || now.Sub(s.until) < shortestSilence {
+		return
+	}
+	s.uncounted = min(s.uncounted, fewestUnanswered-1)
+	if !m.AnyWaiting() { // or else stalled leases may have held the slots all along
+		s.crowdedSince = 0
 	}
 }
 
