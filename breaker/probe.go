@@ -156,7 +156,7 @@ func (b *Breaker) judgeProbeLocked(p *probe, r result) {
 			b.closeLocked(r, ProbeSucceeded, Health{Calls: o.passedProbes})
 		}
 		return
-	case superseded:
+	case superseded, finding == call.Unanswered && r.Finding == call.CutShort && !r.slow:
 		return
 	case finding == call.Failed:
 		o.silent, b.breaks, o.tried = o.silent && r.TimedOut, r.breaks(), 0

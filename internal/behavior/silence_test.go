@@ -204,3 +204,40 @@ func TestH1AQuietFeedThatIsReadUnderShortDeadlinesStaysClosed(t *testing.T) {
 		}))
 	})
 }
+
+func TestH3BurstsFarApartCountBehindStalledLeases(t *testing.T) {
+	eachIsolation(t, func(r *rig) {
+		c := r.define("K", command.Classic(), command.IdleTimeout(21*time.Second))
+		assert.True(r, r.opensWithin(30*time.Second, 2*time.Second, func(ctx context.Context, _ int) {
+			var burst sync.WaitGroup
+			defer burst.Wait()
+			for range 25 {
+				burst.Go(func() {
+					var run context.Context
+					_, lease, err := c.Hold(ctx, func(ctx context.Context) (string, error) {
+						run = ctx
+						return "a", nil
+					})
+					if err == nil {
+						lease.BeginWait()
+						<-run.Done()
+						lease.Release(nil)
+					}
+				})
+			}
+		}))
+	})
+}
+
+func TestH5AProbeThatIsCutShortByAWaitOnlyFreesItsTurn(t *testing.T) {
+	eachKind(t, nil, func(k *trial) {
+		k.attempt(after(200*ms, answer("a")))
+		k.awaitProbe()
+		nested := k.behindFullQueue(700 * ms)
+		k.attempt(func(ctx context.Context) (string, error) {
+			_, _ = nested(ctx)
+			return after(350*ms, answer("a"))(ctx)
+		}).failed(command.ErrTimeout, 0)
+		k.recovers()
+	})
+}
