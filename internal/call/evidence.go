@@ -71,7 +71,9 @@ func (c *Call) currentWait() wait {
 	w := wait{delivered: c.sent > 0, gap: c.gap, quiet: c.link.limits.isQuiet()}
 	if c.began && !c.sending && (c.enclosed == nil || c.enclosed.last != nil) {
 		w.since = max(c.readyLocked(), c.resumed)
-		w.heldUp = c.nested.within(w.since, cmp.Or(c.end, clock.Now()))
+		if c.nested != nil {
+			w.heldUp = c.nested.within(w.since, cmp.Or(c.end, clock.Now()))
+		}
 	}
 	return w
 }
