@@ -50,7 +50,7 @@ func (r result) waitedFrom() clock.Instant { return r.end.Add(-r.Took) }
 // A stream that is left may have had its answer long ago.
 func (r result) answeredAt() clock.Instant {
 	if r.Left {
-		return min(r.start.Add(r.Took), r.end)
+		return min(r.start.Add(r.Latency), r.end)
 	}
 	return r.end
 }
@@ -166,9 +166,7 @@ func (b *Breaker) countLocked(r result) {
 
 func (b *Breaker) learnLocked(r result) {
 	s := &b.silence
-	if r.Finding == call.Answered { // or else Took is a pause
-		s.latency.add(r.Took)
-	}
+	s.latency.add(r.Latency)
 	if r.Delivered && !r.Left {
 		s.gap.add(r.Gap)
 	}

@@ -121,7 +121,7 @@ func (b *Breaker) reviewLocked(now clock.Instant) {
 		if p.timer != nil && now >= passes && p.call.Delivering(now, since, now >= p.overdue) {
 			latency, slowCall := p.call.Latency(), b.settings.SlowCall
 			b.judgeProbeLocked(p, result{
-				Evidence: call.Evidence{Finding: call.Answered, Took: latency, Delivered: true, Left: true},
+				Evidence: call.Evidence{Finding: call.Answered, Latency: latency, Delivered: true, Left: true},
 				end:      now, slow: slowCall > 0 && latency >= slowCall,
 			})
 		}
@@ -185,9 +185,7 @@ func (b *Breaker) judgeProbeLocked(p *probe, r result) {
 // closeLocked closes the circuit on an answer. The dependency may have come back slower,
 // and callers who allow less than it now takes must not open it again.
 func (b *Breaker) closeLocked(r result, reason Reason, cause Health) {
-	if latency := &b.silence.latency; r.Finding == call.Answered {
-		*latency = typical{max(latency.value, r.Took), true}
-	}
+	b.silence.latency = typical{max(b.silence.latency.value, r.Latency), true}
 	b.moveLocked(Closed, r.end, reason, cause)
 }
 

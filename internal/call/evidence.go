@@ -28,7 +28,9 @@ const (
 // Evidence is what a settled call can tell a breaker. The breaker weighs it.
 type Evidence struct {
 	Finding Finding
-	// Took is the wait for the first answer, or else the wait that ended the call.
+	// Latency is the wait for the first answer, if the finding is Answered or Stalled.
+	Latency time.Duration
+	// Took is the wait that the call's end cut off.
 	Took time.Duration
 	// Gap is the longest wait after the first answer that did end.
 	Gap       time.Duration
@@ -83,7 +85,7 @@ func (c *Call) Evidence() Evidence {
 	w, latency, events := c.currentWait(), c.Latency(), c.Events()
 	c.mu.Lock()
 	began, queued, answered, end, cause, inner := c.began, c.queued, c.answered, c.end, c.cause, c.enclosed.evidence()
-	e := Evidence{Gap: w.gap, Delivered: w.delivered, Left: c.left || c.satisfied, TimedOut: events.Has(event.Timeout), Deadline: c.overdue}
+	e := Evidence{Latency: latency + w.first, Gap: w.gap, Delivered: w.delivered, Left: c.left || c.satisfied, TimedOut: events.Has(event.Timeout), Deadline: c.overdue}
 	if !e.TimedOut && inner != nil && len(c.enclosed.running) > 0 {
 		inner = nil // the caller has left a hedged attempt that has yet to say so, and this is an earlier one's
 	}
@@ -112,9 +114,6 @@ func (c *Call) Evidence() Evidence {
 		e.Finding = Failed
 	default:
 		e.Finding = w.abandoned(e.Deadline)
-	}
-	if e.Finding == Answered {
-		e.Took = latency + w.first
 	}
 	return e
 }
