@@ -150,7 +150,7 @@ func (b *Breaker) countLocked(r result) {
 	case call.Unanswered:
 		s.extend(1, r.waitedFrom(), r.end, r.allowance)
 	case call.CrowdedOut:
-		s.crowdedOut(r.end, &b.monitor)
+		s.crowdedOut(r, &b.monitor)
 	}
 	if r.slow {
 		t.slow, t.abandoned = 1, int32(1-t.calls)

@@ -43,11 +43,11 @@ type silence struct {
 
 	// The run of unanswered calls since the last answer.
 	since        clock.Instant // since when they have waited with no answer for anyone; zero if there is none
-	until        clock.Instant // when one of them was last seen waiting
+	until        clock.Instant // when a call was last seen to go without one
 	run          int
 	uncounted    int           // those of run that have yet to count as errors
 	counted      bool          // some of them do
-	timedOut     bool          // one of them had the whole timeout
+	timedOut     bool          // one of them was a timeout that counted at once
 	crowdedSince clock.Instant // when a call first found no slot
 	tried        time.Duration // the most that any of their callers allowed
 
@@ -114,10 +114,13 @@ func (s *silence) extend(calls int, from, until clock.Instant, allowance time.Du
 
 // crowdedOut notes a call that found no slot. That is our own doing, unless the slots are
 // held by calls that go unanswered: then it joins their run, which might never grow otherwise.
-func (s *silence) crowdedOut(now clock.Instant, m *call.Monitor) {
-	s.stuck.crowded = true
-	// A long queue leaves each call too little time. Those prove nothing, unless one had it all.
-	unanswered := s.timedOut && m.AnyWaiting() || s.suspicious(call.Evidence{Took: s.stuck.longestWait(now, m)})
+func (s *silence) crowdedOut(r result, m *call.Monitor) {
+	now, hadSlot := r.end, r.Finding == call.CutShort
+	if s.stuck.crowded = true; hadSlot {
+		s.until = max(s.until, now)
+	}
+	// A long queue leaves each call too little time. Those prove nothing, unless a timeout came first.
+	unanswered := s.timedOut && (hadSlot || m.AnyWaiting()) || s.suspicious(call.Evidence{Took: s.stuck.longestWait(now, m)})
 	switch {
 	case s.since == 0:
 	case s.crowdedSince == 0:

@@ -241,3 +241,22 @@ func TestH5AProbeThatIsCutShortByAWaitOnlyFreesItsTurn(t *testing.T) {
 		k.recovers()
 	})
 }
+
+func TestH3AHangThatJamsNestedCallsInTheQueueOpensIt(t *testing.T) {
+	eachKind(t, with(command.MaxConcurrent(10), command.MaxQueue(50)), func(k *trial) {
+		k.attempt(after(20*ms, answer("a")))
+		assert.True(k, k.opensWithin(10*time.Second, 37*ms, func(ctx context.Context, _ int) {
+			_, _ = k.try(ctx, func(ctx context.Context) (string, error) { return k.try(ctx, hang) })
+		}))
+	})
+}
+
+func TestH3WhatIsNormalIsLearntFromStreamsThatADeadlineEnds(t *testing.T) {
+	eachStreamWay(t, func(r *rig) {
+		c := r.defineStream("K")
+		_, _ = r.collect(r.deadlineAfter(500*ms), c, sequence(after(300*ms, answer("a")), hang))
+		assert.False(r, r.opensWithin(10*time.Second, 100*ms, func(context.Context, int) {
+			_, _ = r.collect(r.deadlineAfter(200*ms), c, sequence(after(300*ms, answer("a"))))
+		}))
+	})
+}

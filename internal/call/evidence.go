@@ -28,7 +28,7 @@ const (
 // Evidence is what a settled call can tell a breaker. The breaker weighs it.
 type Evidence struct {
 	Finding Finding
-	// Latency is the wait for the first answer, if the finding is Answered or Stalled.
+	// Latency is the wait for the first answer, if there was one.
 	Latency time.Duration
 	// Took is the wait that the call's end cut off.
 	Took time.Duration
