@@ -31,11 +31,26 @@ func (r result) breaks() streamBreak {
 	return streamBreak{r.end.Sub(r.start) - r.Took, r.TimedOut || r.Finding == call.Stalled}
 }
 
+// hung returns how long a call that went wrong kept its caller waiting in vain. For a
+// stream that ended in an error of its own, that is its longest pause.
+func (r result) hung() time.Duration {
+	switch {
+	case r.TimedOut, r.Left:
+		return r.end.Sub(r.start)
+	case r.Delivered && r.Finding == call.Failed:
+		return max(r.Took, r.Gap)
+	}
+	return 0
+}
+
+// waitedFrom returns when a call that had no answer began the wait that ended it.
+func (r result) waitedFrom() clock.Instant { return r.end.Add(-r.Took) }
+
 // answeredAt returns when a call that was answered last showed that the dependency works.
 // A stream that is left may have had its answer long ago.
 func (r result) answeredAt() clock.Instant {
 	if r.Left {
-		return min(r.start.Add(r.Took), r.end)
+		return min(r.start.Add(r.Latency), r.end)
 	}
 	return r.end
 }
@@ -99,7 +114,7 @@ func (b *Breaker) findingLocked(r result) call.Finding {
 		return call.Failed
 	case r.Finding == call.Stalled:
 		return call.Answered
-	case r.Finding == call.CutShort && s.latency.known && r.Took > 2*s.latency.value:
+	case r.Finding == call.CutShort && s.latency.known && (r.TimedOut || !r.Left) && r.Took > 2*s.latency.value:
 		return call.Failed
 	case r.Finding == call.CutShort && s.latency.known && s.suspicious(r.Evidence):
 		return call.Unanswered
@@ -117,7 +132,7 @@ func (b *Breaker) countLocked(r result) {
 	b.hearStreamsLocked()
 	run := s.run
 	finding := b.findingLocked(r)
-	if (finding == call.Unanswered || finding == call.Failed && r.TimedOut) && s.stuck.wasCounted() {
+	if (finding == call.Unanswered || finding == call.Failed && r.TimedOut) && s.stuck.wasCounted(r.waitedFrom()) {
 		finding = call.Nothing
 	}
 	switch finding {
@@ -128,13 +143,14 @@ func (b *Breaker) countLocked(r result) {
 		t = tally{calls: 1, errors: 1}
 		b.noteErrorsLocked(1, r.end)
 		if b.breaks = r.breaks(); r.TimedOut {
-			s.extend(1, r.end.Add(-r.Took), r.allowance)
-			s.uncounted-- // it counts at once, and shows that the calls crowded out behind it are no accident
+			// It counts at once, and shows that the calls crowded out behind it are no accident.
+			s.extend(1, r.waitedFrom(), r.end, r.allowance)
+			s.uncounted, s.counted, s.timedOut = s.uncounted-1, true, true
 		}
 	case call.Unanswered:
-		s.extend(1, r.end.Add(-r.Took), r.allowance)
+		s.extend(1, r.waitedFrom(), r.end, r.allowance)
 	case call.CrowdedOut:
-		s.crowdedOut(r.end, r.Began, b.monitor.AnyWaiting())
+		s.crowdedOut(r, &b.monitor)
 	}
 	if r.slow {
 		t.slow, t.abandoned = 1, int32(1-t.calls)
@@ -150,9 +166,7 @@ func (b *Breaker) countLocked(r result) {
 
 func (b *Breaker) learnLocked(r result) {
 	s := &b.silence
-	if r.Finding == call.Answered { // or else Took is a pause
-		s.latency.add(r.Took)
-	}
+	s.latency.add(r.Latency)
 	if r.Delivered && !r.Left {
 		s.gap.add(r.Gap)
 	}
@@ -214,11 +228,11 @@ func (b *Breaker) look(c *call.Call) {
 	if b.state != Closed {
 		return
 	}
-	if hung := s.stuck.look(now, &b.monitor, timeout, s.latency); hung > 0 {
-		from := s.stuck.since
+	b.hearStreamsLocked()
+	s.checkIdle(now, &b.monitor)
+	if hung, from := s.stuck.look(now, &b.monitor, timeout, s.latency); hung > 0 {
 		s.allowedUntil = 0
-		b.hearStreamsLocked()
-		s.extend(hung, from, call.Forever)
+		s.extend(hung, from, now, call.Forever)
 		b.countSilenceLocked(now)
 	}
 }
