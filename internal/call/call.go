@@ -69,6 +69,7 @@ type detail struct {
 	instances          int32         // that its attempts have called
 	pauses             int32         // waits on the caller, in progress
 	gap                time.Duration // the longest wait for a later value
+	parked             bool          // its slot is, during those
 	keys               int32         // in a collapser's batch
 	queued             bool          // for a slot, while the timeout ran
 	monitoredFrom      clock.Instant // when its latest wait began, if after the start

@@ -76,6 +76,7 @@ func (c *Call) exit() {
 func (c *Call) exitLocked() {
 	if c.functions--; c.functions == 0 {
 		c.unmonitorLocked()
+		c.parkLocked()
 	}
 }
 

@@ -122,6 +122,7 @@ func (c *Call) awaitCaller() (resume func()) {
 	}
 	c.detailLocked().pauses++
 	c.sending = true
+	c.parkLocked()
 	c.monitorLocked(now)
 	return func() {
 		now := clock.Now()
@@ -130,6 +131,7 @@ func (c *Call) awaitCaller() (resume func()) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.pauses--
+		c.parkLocked()
 		if c.monitorLocked(now); left || c.pauses > 0 || c.end != 0 || c.sent > 0 {
 			return
 		}

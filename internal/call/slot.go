@@ -35,6 +35,18 @@ func (c *Call) Release(slot Bulkhead) {
 	}
 }
 
+// parkLocked parks the call's slot for as long as its function waits on its caller.
+func (c *Call) parkLocked() {
+	switch paused := c.pauses > 0 && c.functions > 0 && c.link.bulkhead != nil; {
+	case paused && !c.parked:
+		c.parked = true
+		c.link.bulkhead.Park(1)
+	case !paused && c.parked:
+		c.parked = false
+		c.link.bulkhead.Park(-1)
+	}
+}
+
 // Caller describes the call to its bulkhead.
 func (c *Call) Caller() limit.Caller {
 	holdsSlot := func(outer *Call) bool { return outer.link.bulkhead == c.link.bulkhead && outer.runningAt(c.start) }

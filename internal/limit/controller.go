@@ -173,8 +173,8 @@ func (c *controller) hold(r reading, target float64) {
 // slowly gives up more than that, so that an old peak doesn't let in a flood.
 func (c *controller) relax(r reading, target float64) {
 	wanted := r.scaled(min(3, target/r.latency))
-	if r.latency <= c.quick && !r.pressed {
-		wanted = max(wanted, min(initial, 1.25*c.limit))
+	if r.latency <= c.quick && (!r.pressed || r.lingering > r.load()) {
+		wanted = max(wanted, min(r.lingering+initial, 1.25*c.limit))
 	}
 	switch {
 	case r.atLeast() > c.quick && r.current > max(2*r.inFlight, few): // this is how an overload begins

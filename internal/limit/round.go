@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// A round takes in calls for roundEvery, but at least fewestSamples and at most mostSamples.
+	// A round takes in calls for roundEvery or more, but at least fewestSamples and at most mostSamples.
 	// No round starts sooner than that after the last did, so a busy gate times few of its calls.
 	roundEvery                 = 100 * time.Millisecond
 	fewestSamples, mostSamples = 8, 200
@@ -18,22 +18,23 @@ const (
 
 // A round is some calls that were admitted one after another, and what became of them. Calls
 // are picked as they begin, so all have met the same limit, and slow ones count as much as quick.
+// Times are in seconds, and starts count from the round's.
 type round struct {
 	start clock.Instant
 	last  clock.Instant // its latest admission
-	until clock.Instant // it takes in calls until then, if it has enough
-	most  int32
 
-	answered, running int32
-	earlier           int32 // calls from before it that are still in flight
-	admitted          int32 // with those that turned out to tell nothing
-	full, pressed     bool
+	answered             fit     // how long they took, against their starts
+	starts               float64 // the sum of those of the running
+	latestAnswered       float32 // the start of that call
+	wasted, wastedStarts float32 // sums over the unanswered
 
-	ended fit // how long they took, against when they began
+	inFlight, allowances float32 // sums over all that were admitted
 
-	// Sums. Times are in seconds, and starts count from the round's.
-	starts               float64 // over those that are running
-	inFlight, allowances float64 // over all that were admitted
+	window                        float32 // how long it takes in calls
+	earlier                       int32   // calls from before it that are still in flight
+	running, unanswered, admitted int16   // the last has those too that turned out to tell nothing
+	most                          int16
+	full, pressed                 bool
 }
 
 // take adds a call that is starting, unless the round has enough.
@@ -45,33 +46,40 @@ func (r *round) take(now clock.Instant, inFlight int, allowance time.Duration) b
 	r.running++
 	r.last = now
 	r.starts += now.Sub(r.start).Seconds()
-	r.inFlight += float64(inFlight)
-	r.allowances += min(allowance, longestAllowance).Seconds()
+	r.inFlight += float32(inFlight)
+	r.allowances += float32(min(allowance, longestAllowance).Seconds())
 	return true
 }
 
 func (r *round) closed(now clock.Instant) bool {
 	n := r.calls()
-	r.full = r.full || n >= r.most || r.admitted >= 4*r.most || n >= fewestSamples && now >= r.until
+	r.full = r.full || n >= r.most || r.admitted >= 4*r.most || n >= fewestSamples && now.Sub(r.start).Seconds() >= float64(r.window)
 	return r.full
 }
 
-// forget is told that a call, admitted at that time, is no longer running. It returns the call's start.
-func (r *round) forget(admitted clock.Instant) (start float64) {
+// calls returns how many calls the round counts.
+func (r *round) calls() int16 { return int16(r.answered.n) + r.unanswered + r.running }
+
+func (r *round) allowance() float64 { return float64(r.allowances) / float64(r.admitted) }
+
+// stop is told that a call, admitted at that time, is no longer running. It returns the call's start.
+func (r *round) stop(admitted clock.Instant) (start float64) {
 	start = admitted.Sub(r.start).Seconds()
 	r.running--
 	r.starts -= start
 	return start
 }
 
-func (r *round) add(start, took float64, answered bool) {
-	if r.ended.add(1, start, took); answered {
-		r.answered++
-	}
+func (r *round) answer(start, took float64) {
+	r.answered.add(1, start, took)
+	r.latestAnswered = max(r.latestAnswered, float32(start))
 }
 
-// calls returns how many calls the round counts.
-func (r *round) calls() int32 { return int32(r.ended.n) + r.running }
+func (r *round) waste(start, took float64) {
+	r.unanswered++
+	r.wastedStarts += float32(start)
+	r.wasted += float32(took)
+}
 
 // waiting returns the total age of the calls that are running.
 func (r *round) waiting(now clock.Instant) float64 {
@@ -87,31 +95,38 @@ func (r *round) over(now clock.Instant, patience time.Duration) bool {
 	case since >= patience:
 		return true
 	default:
-		return r.closed(now) && since >= slack && 5*r.running < r.calls()-3 && 3*r.waiting(now) <= r.ended.y
+		return r.closed(now) && since >= slack && 5*r.running < r.calls()-3 && 3*r.waiting(now) <= r.answered.y+float64(r.wasted)
 	}
 }
 
+// bypassed reports whether quick answers flow past the calls that have had none. Those are then long
+// polls, or go to a part of the dependency that is down, and a lower limit would cure neither.
+func (r *round) bypassed(quick float64) bool {
+	n, others := r.answered.n, float64(r.running+r.unanswered)
+	overtaken := n >= 3 && float64(r.latestAnswered)*others > r.starts+float64(r.wastedStarts)
+	return r.answered.y <= n*quick && (n >= 2*others || overtaken)
+}
+
 // read counts the calls that are still running at their age. There must have been some call.
-func (r *round) read(now clock.Instant, inFlight int) reading {
-	all := r.ended
-	if running := float64(r.running); running > 0 {
-		all.add(running, r.starts/running, r.waiting(now)/running)
+func (r *round) read(now clock.Instant, inFlight int, quick float64) reading {
+	all := r.answered
+	if !r.bypassed(quick) {
+		if n := float64(r.running); n > 0 {
+			all.add(n, r.starts/n, r.waiting(now)/n)
+		}
+		if n := float64(r.unanswered); n > 0 {
+			all.add(n, float64(r.wastedStarts)/n, float64(r.wasted)/n)
+		}
 	}
-	n, mean := all.n, max(all.y/all.n, 1e-9)
+	mean := max(all.y/all.n, 1e-9)
 	spread := all.scatter() / mean
-	if n < fewestSamples {
+	if r.calls() < fewestSamples {
 		spread = max(spread, 0.5)
 	}
 	return reading{
-		latency:   mean,
-		spread:    spread,
-		noise:     spread / math.Sqrt(n),
-		allowance: r.allowances / float64(r.admitted),
-		inFlight:  r.inFlight / float64(r.admitted),
-		current:   float64(inFlight),
-		lingering: float64(max(r.earlier, 0)),
-		answered:  float64(r.answered) / n,
-		pressed:   r.pressed,
+		latency: mean, spread: spread, noise: spread / math.Sqrt(all.n), allowance: r.allowance(), answered: r.answered.n / all.n,
+		inFlight: float64(r.inFlight) / float64(r.admitted), current: float64(inFlight), lingering: float64(max(r.earlier, 0)),
+		pressed: r.pressed,
 	}
 }
 

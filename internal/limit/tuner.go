@@ -42,7 +42,7 @@ func (t *tuner) admit(now clock.Instant, inFlight int, allowance time.Duration) 
 		if t.last.useful() {
 			window = max(window, min(duration(t.last.latency)/2, time.Second))
 		}
-		t.round = round{start: now, until: now.Add(window), most: mostSamples, earlier: int32(inFlight - 1), pressed: t.round.pressed}
+		t.round = round{start: now, window: float32(window.Seconds()), most: mostSamples, earlier: int32(inFlight - 1), pressed: t.round.pressed}
 		if t.normal == 0 {
 			t.round.most = 2 * fewestSamples // the first calls of all have met no queue of ours
 		}
@@ -62,14 +62,14 @@ func (t *tuner) end(ticket Ticket, took time.Duration, how Ending) {
 		}
 		return
 	}
-	began := r.forget(ticket.admitted)
+	began := r.stop(ticket.admitted)
 	switch known := t.normal > 0; {
 	case how == Answered:
-		r.add(began, seconds, true)
+		r.answer(began, seconds)
 	case how == Lost && (known && seconds > t.quick || !known && took >= time.Second/2):
-		r.add(began, 2*seconds, false) // it would have taken longer, and was work for nothing
-	case how == Failed && known && seconds > t.target(r.allowances/float64(r.admitted)):
-		r.add(began, seconds, false)
+		r.waste(began, 2*seconds) // it would have taken longer, and was work for nothing
+	case how == Failed && known && seconds > t.target(r.allowance()):
+		r.waste(began, seconds)
 	}
 	// A quick failure, or a caller in a hurry, says nothing of latency.
 }
@@ -88,19 +88,19 @@ func (t *tuner) advance(now clock.Instant, inFlight int) (tried bool) {
 		t.joinTrial()
 	}
 	if r.admitted == 0 {
-		if t.trial != nil && now.Sub(r.last) >= t.patience() {
+		if t.trial != nil && now.Sub(r.last) >= max(time.Second, duration(2*t.normal)) {
 			t.makeRoom(now, inFlight)
 		}
 		return false
 	}
 	if !r.over(now, t.patience()) {
 		if r.closed(now) && r.calls() > 0 {
-			t.warn(r.read(now, inFlight))
+			t.warn(r.read(now, inFlight, t.quick))
 		}
 		return false
 	}
 	if r.calls() > 0 {
-		reading, trying := r.read(now, inFlight), t.trial != nil
+		reading, trying := r.read(now, inFlight, t.quick), t.trial != nil
 		t.controller.round(reading)
 		tried = trying && t.trial == nil
 	}
@@ -114,9 +114,9 @@ func (t *tuner) makeRoom(now clock.Instant, inFlight int) {
 	t.move(max(t.limit, min(float64(inFlight+floor), t.trial.limit)), Measuring)
 }
 
-// patience is how long a round waits for its last calls.
+// patience is how long a round waits for its last calls. It doubles for as long as none ends.
 func (t *tuner) patience() time.Duration {
-	return min(max(time.Second, duration(4*t.last.latency)), longestAllowance)
+	return min(max(time.Second, duration((2+2*t.last.answered)*t.last.latency)), longestAllowance)
 }
 
 // remeasureDue goes by the wall clock. One client alone can't empty a queue that many
