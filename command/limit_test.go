@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rxhystrix/hystrix/command"
-	"github.com/rxhystrix/hystrix/command/config"
 	"github.com/rxhystrix/hystrix/scheduler"
 )
 
@@ -151,7 +150,7 @@ func TestA1ThePropertyAdaptiveHidesASizeBeneathIt(t *testing.T) {
 	eachIsolation(t, func(t *testing.T, how isolation) {
 		withSettingsRig(t, func(r *settingsRig) {
 			property := forKey(how.size, "K")
-			require.NoError(r, config.Load(r.reg, "app.yml", strings.NewReader("hystrix."+property+": Adaptive\n")))
+			r.set(property, "Adaptive")
 			r.wantAdaptive("K", 10_000)
 			s := settingOf(r.T, r.reg, "K", property)
 			assert.Equal(r, []any{"adaptive", command.FromKeyProperty}, []any{s.Value, s.Level})
