@@ -25,7 +25,10 @@ func awaitSlot(c *call.Call, g *limit.Gate, rejection event.Event) (ticket limit
 	}
 	if place != nil {
 		stream.Attached(c.Run())
-		ticket, err = g.Await(c.Run(), place)
+		err = c.AwaitTurn(func() (err error) {
+			ticket, err = g.Await(c.Run(), place)
+			return err
+		})
 	}
 	switch {
 	case err == nil:

@@ -51,8 +51,8 @@ type controller struct {
 	quick  float64 // an answer within this many seconds has met next to no queue
 	last   reading
 
-	queuedRounds int    // how many in a row have looked queued
-	congestion   int    // how many more quick rounds it takes to believe that there is room
+	queuedRounds int32  // how many in a row have looked queued
+	congestion   int32  // how many more quick rounds it takes to believe that there is room
 	trial        *trial // nil unless the round that is running is part of one
 }
 
@@ -70,11 +70,11 @@ func (c *controller) target(allowance float64) float64 {
 // looksQueued reports whether latencies are far more alike than they normally are. A queue does
 // that, since it adds the same wait to every call. But so does a longer route, so it is no proof.
 func (c *controller) looksQueued(r reading) bool {
-	alike := min(c.spread/2, 0.2)
-	if c.queuedRounds > 1 {
+	alike := min(c.spread/2, 0.21)
+	if c.queuedRounds > 1 || c.congested() { // a queue is likelier now
 		alike *= 1.5
 	}
-	return c.spread > 0.2 && r.spread < alike
+	return c.spread > 0.2 && r.spread+r.noise < alike
 }
 
 func (c *controller) learn(normal, allowance float64) {
@@ -103,8 +103,14 @@ func (c *controller) answer(took float64) (grew bool) {
 func (c *controller) warn(r reading) {
 	if c.normal > 0 && c.trial == nil && c.earned == 0 && r.atLeast() > c.target(r.allowance) {
 		c.earned = c.limit
-		c.move(min(c.limit, max(r.current, floor)), Measuring)
+		c.move(min(c.limit, max(r.current, few)), Measuring)
 	}
+}
+
+// forget ends a congestion or a trial, when there have been no calls to do that.
+func (c *controller) forget() {
+	c.move(max(c.limit, initial), Initial)
+	c.trial, c.congestion, c.queuedRounds, c.earned = nil, 0, 0, 0
 }
 
 // round is told of a round that has ended.
@@ -113,27 +119,13 @@ func (c *controller) round(r reading) {
 	if c.queuedRounds++; !queued {
 		c.queuedRounds = 0
 	}
-	switch {
-	case !r.useful():
-	case c.normal == 0:
-		c.learn(r.latency, r.allowance)
-		c.spread = r.spread
-	case r.atMost() < 0.8*c.normal && (queued || r.atMost() < c.normal/3):
-		c.learn(max(r.latency, c.normal/2), r.allowance)
-	case c.congested() || c.trial != nil:
-	case queued: // it must not pass for normal, unless it stays so for long
-		c.spread += (r.spread - c.spread) / 32
-	case r.load() > max(c.last.load(), 10) && r.levelWith(c.last, 1.4): // as good as a trial
-		c.learn(r.latency, r.allowance)
-	case r.atLeast() <= c.quick:
-		c.learn(c.normal+(r.latency-c.normal)/8, r.allowance)
-		c.spread += (r.spread - c.spread) / 8
+	if r.useful() {
+		c.observe(r, queued)
 	}
-
 	switch target := c.target(r.allowance); {
 	case c.trial != nil:
 		c.continueTrial(r)
-	case c.congested() && (r.atLeast() < 1.15*target || queued || r.load() < few):
+	case c.congested() && (queued || r.atLeast() < 1.15*target || r.load() < few && r.atLeast() < 1.5*target):
 		c.hold(r, target)
 	case r.atLeast() > target, r.pressed && r.atLeast() > c.quick && r.latency > 0.85*target:
 		c.startTrial(r)
@@ -143,13 +135,35 @@ func (c *controller) round(r reading) {
 	c.last, c.earned = r, 0
 }
 
+// observe keeps normal up to date, from the rounds that can't have met a queue.
+func (c *controller) observe(r reading, queued bool) {
+	switch {
+	case c.normal == 0:
+		c.learn(r.latency, r.allowance)
+		c.spread = r.spread
+	case r.atMost() < c.normal/3, queued && r.atMost() < 0.8*c.normal: // normal was wrong
+		c.learn(max(r.latency, c.normal/2), r.allowance)
+	case c.congested() || c.trial != nil:
+	case queued: // if it stays so for long, that is how the dependency is now
+		c.spread += (r.spread - c.spread) / 32
+	case r.load() > max(c.last.load(), 10) && r.levelWith(c.last): // as good as a trial
+		c.learn(r.latency, r.allowance)
+	case r.atLeast() <= c.quick, !r.pressed && r.sameAs(c.last) && r.atLeast() <= c.target(r.allowance):
+		c.learn(c.normal+(r.latency-c.normal)/8, r.allowance)
+		c.spread += (r.spread - c.spread) / 8
+	}
+}
+
 // hold steers halfway to the target. The half slot that it adds helps a client with few slots
 // more than one with many, so that clients who share a dependency drift to equal shares.
 func (c *controller) hold(r reading, target float64) {
-	if c.congestion--; r.latency > c.quick {
+	factor := min(target/r.latency, 4)
+	if r.latency <= c.quick {
+		c.congestion, factor = c.congestion-1, max(factor, 2)
+	} else {
 		c.congestion = wary
 	}
-	limit := math.Sqrt(c.limit*r.scaled(min(target/r.latency, 4))) + 0.5
+	limit := math.Sqrt(c.limit*r.scaled(factor)) + 0.5
 	if limit > c.limit && r.pressed || limit < c.limit && r.latency > target {
 		c.move(limit, Congested)
 	}
@@ -162,9 +176,12 @@ func (c *controller) relax(r reading, target float64) {
 	if r.latency <= c.quick && !r.pressed {
 		wanted = max(wanted, min(initial, 1.25*c.limit))
 	}
-	if wanted > c.limit {
+	switch {
+	case r.atLeast() > c.quick && r.current > max(2*r.inFlight, few): // this is how an overload begins
+		c.move(min(c.limit, 1.5*r.current), Measuring)
+	case wanted > c.limit:
 		c.move(wanted, Answers)
-	} else if !r.pressed && c.limit > initial {
+	case !r.pressed && c.limit > initial:
 		c.move(c.limit-(c.limit-max(wanted, initial))/200, Idle)
 	}
 }

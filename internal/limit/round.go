@@ -52,7 +52,7 @@ func (r *round) take(now clock.Instant, inFlight int, allowance time.Duration) b
 
 func (r *round) closed(now clock.Instant) bool {
 	n := r.calls()
-	r.full = r.full || n >= r.most || n >= fewestSamples && now >= r.until
+	r.full = r.full || n >= r.most || r.admitted >= 4*r.most || n >= fewestSamples && now >= r.until
 	return r.full
 }
 
@@ -87,7 +87,7 @@ func (r *round) over(now clock.Instant, patience time.Duration) bool {
 	case since >= patience:
 		return true
 	default:
-		return r.closed(now) && since >= slack && 5*r.running <= r.calls() && 3*r.waiting(now) <= r.ended.y
+		return r.closed(now) && since >= slack && 5*r.running < r.calls()-3 && 3*r.waiting(now) <= r.ended.y
 	}
 }
 
