@@ -16,7 +16,7 @@ type trial struct {
 // startTrial halves the load, unless the dependency may well have room and more load will do as well.
 func (c *controller) startTrial(r reading) {
 	c.trial = &trial{peak: r, limit: max(c.limit, c.earned)}
-	switch roomy := r.useful() && r.answered >= 0.75 && !c.looksQueued(r) && !c.congested(); {
+	switch roomy := r.latency < 0.8*r.allowance && r.answered >= 0.75 && !c.looksQueued(r) && !c.congested(); {
 	case roomy && r.load() < 4*few: // so little that some more can't matter
 		c.try(max(r.current, r.inFlight) + 2*few)
 	case roomy && r.current > 1.5*r.inFlight: // it has risen by itself since r's calls began
@@ -32,7 +32,7 @@ func (c *controller) try(limit float64) { c.move(min(limit, c.trial.limit), Meas
 // refused, a limit that is held down costs nothing, and a trial might.
 func (c *controller) doubtful(refusing bool) bool {
 	if c.congested() {
-		return refusing
+		return refusing && c.last.latency > c.quick
 	}
 	return c.queuedRounds > 2 && c.last.latency > slack.Seconds()
 }
@@ -89,8 +89,11 @@ func (c *controller) adopt(r reading, normal float64) {
 		c.holdDown(r)
 		return
 	}
-	c.move(max(t.limit, min(t.peak.scaled(3), initial)), Slower)
-	c.trial, c.congestion, c.queuedRounds = nil, 0, 0
+	if !c.congested() {
+		t.limit = max(t.limit, min(t.peak.scaled(3), initial))
+	}
+	c.move(t.limit, Slower)
+	c.trial, c.congestion, c.queuedRounds = nil, c.congestion/2, 0 // after a congestion, some doubt remains
 }
 
 // holdDown ends a trial that has found a queue. The peak has shown what the dependency can serve.

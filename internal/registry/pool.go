@@ -106,20 +106,24 @@ func (r *Registry) refreshPoolLocked(p *poolState) {
 
 // isFixed reports whether a pool's size or queue is set, at any level.
 func isFixed(v setting.Values) bool {
-	return v[setting.CoreSize.Setting] != nil || v[setting.MaxQueue.Setting] != nil ||
+	return v[setting.CoreSize.Setting] != nil || v[setting.MaxQueue.Setting] != nil || v[setting.QueueThreshold.Setting] != nil ||
 		v[setting.MaximumSize.Setting] != nil && setting.AllowMaximum.In(v)
 }
 
 // withholdPoolSize moves the size and the ceiling that o gives a pool to other options. A command
 // under a semaphore leaves the pool, which others may share, alone until it runs there.
 func (o *Options) withholdPoolSize() *Options {
-	size := &Options{values: map[*setting.Setting]choice{}}
-	for _, s := range []*setting.Setting{setting.CoreSize.Setting, setting.PoolCeiling.Setting} {
-		if c, ok := o.values[s]; ok {
-			size.values[s] = c
-			delete(o.values, s)
+	size := &Options{values: map[*setting.Setting]choice{}, defaults: map[*setting.Setting]choice{}}
+	move := func(from, to map[*setting.Setting]choice) {
+		for _, s := range []*setting.Setting{setting.CoreSize.Setting, setting.PoolCeiling.Setting} {
+			if c, ok := from[s]; ok {
+				to[s] = c
+				delete(from, s)
+			}
 		}
 	}
+	move(o.values, size.values)
+	move(o.defaults, size.defaults)
 	return size
 }
 
@@ -130,7 +134,7 @@ func (r *Registry) handOverSizeLocked(s *Command, pool *poolState) {
 		if g.as == updated {
 			pool.code.put(g)
 			r.refreshPoolLocked(pool)
-		} else if s.home.code.find(defined, g.setting).value == nil {
+		} else if s.home.code.find(g.as, g.setting).value == nil {
 			s.home.code.put(g)
 			r.refreshPoolLocked(s.home)
 		}
