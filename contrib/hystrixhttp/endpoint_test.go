@@ -136,6 +136,8 @@ func TestStatusDecidesAnEndpointsOutcome(t *testing.T) {
 		_, err := hystrixhttp.JSON[string, int](w.reg, "E", w.service("http://nobody"), "GET /{id}").Execute(w.Context(), "secret")
 		require.Error(w, err)
 		assert.NotContains(w, err.Error(), "secret")
+		assert.True(w, w.reg.Pool("E").Stats().Adaptive)
+		require.NoError(w, w.reg.Update("E", command.MaxQueue(5)))
 		assert.Equal(w, 1000, w.reg.Pool("E").Stats().Limit)
 	})
 }

@@ -428,6 +428,7 @@ func TestAStalledHostPastTheCapSparesTheRest(t *testing.T) {
 		inWorld(t, "HTTP1", func(w *world) {
 			w.serve("stalled", stall(200, "x"))
 			w.serveNames("well")
+			require.NoError(w, w.reg.Set("hystrix.threadpool.default.ceiling", "1000"))
 			client := w.crowd(busy)
 			for range 1000 {
 				w.open(client, newRequest(w, http.MethodGet, "http://stalled", nil))
