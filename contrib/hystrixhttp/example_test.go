@@ -122,13 +122,17 @@ func ExampleOptionsFor() {
 
 	for _, host := range []string{"fragile.test", "sturdy.test"} {
 		show(&http.Client{Transport: transport}, "http://"+host)
-		fmt.Println(host, "takes", reg.Pool(host).Stats().Limit, "at once")
+		if pool := reg.Pool(host).Stats(); pool.Adaptive {
+			fmt.Println(host, "takes as many as it can")
+		} else {
+			fmt.Println(host, "takes", pool.Limit, "at once")
+		}
 	}
 	// Output:
 	// 200 done
 	// fragile.test takes 5 at once
 	// 200 done
-	// sturdy.test takes 1000 at once
+	// sturdy.test takes as many as it can
 }
 
 func ExampleMaxCommands() {
@@ -363,4 +367,25 @@ func ExampleLogTo() {
 
 	handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/users/ada", nil))
 	// Output: level=INFO msg="hystrix: request" method=GET pattern="GET /users/{id}"
+}
+
+func ExampleShed() {
+	mux, reg := newShop(), command.NewRegistry()
+
+	handler := hystrixhttp.Middleware(mux,
+		hystrixhttp.Shed(reg, "shop"),
+		hystrixhttp.Exempt(func(r *http.Request) bool { return r.URL.Path == "/poll" }),
+		hystrixhttp.Prioritize(func(r *http.Request) command.Priority {
+			if r.URL.Path == "/checkout" {
+				return command.High
+			}
+			return command.Normal
+		}))
+
+	for _, path := range []string{"/users/ada", "/checkout", "/poll", "/healthz"} {
+		handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, path, nil))
+	}
+	shop := reg.Snapshot().Commands[0]
+	fmt.Println(shop.Name, "admitted", shop.Total.Outcomes[command.OutcomeSuccess])
+	// Output: shop admitted 2
 }

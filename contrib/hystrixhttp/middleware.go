@@ -1,44 +1,74 @@
 package hystrixhttp
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 
+	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/command/request"
 )
 
 // A MiddlewareOption adjusts [Middleware].
-type MiddlewareOption struct{ logger *slog.Logger }
+type MiddlewareOption struct{ apply func(*middleware) }
+
+type middleware struct {
+	logger   *slog.Logger
+	door     *door // nil unless it sheds
+	exempt   []func(*http.Request) bool
+	priority func(*http.Request) command.Priority
+}
 
 // LogTo writes a line at level Info for each request that ran a command, with its
 // method, its http.ServeMux pattern and its request log. The URL is left out. The
 // default is no line.
 func LogTo(logger *slog.Logger) MiddlewareOption {
 	need(logger != nil, "LogTo needs a logger", nil)
-	return MiddlewareOption{logger}
+	return MiddlewareOption{func(m *middleware) { m.logger = logger }}
 }
 
 // Middleware opens a request scope for each request to next, so that the commands
-// which run under its context share a cache, batches and a log.
+// which run under its context share a cache, batches and a log. With [Shed] it also
+// protects next from overload.
 func Middleware(next http.Handler, options ...MiddlewareOption) http.Handler {
 	need(next != nil, "Middleware needs a handler", nil)
-	var logger *slog.Logger
+	m := &middleware{exempt: []func(*http.Request) bool{isHealthCheck}}
 	for _, option := range options {
-		logger = option.logger
+		if option.apply != nil {
+			option.apply(m)
+		}
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, outer *http.Request) {
-		r := outer.WithContext(request.NewScope(outer.Context()))
+		r := outer.WithContext(m.newContext(outer))
 		defer func() {
 			// The server removes the temporary files of its own request's form only.
 			if r.MultipartForm != outer.MultipartForm && r.MultipartForm != nil {
 				_ = r.MultipartForm.RemoveAll()
 			}
 			shareMatch(outer, r)
-			logCommands(logger, r)
+			logCommands(m.logger, r)
 		}()
-		next.ServeHTTP(w, r)
+		if m.guards(r) {
+			m.door.serve(next, w, r)
+		} else {
+			next.ServeHTTP(w, r)
+		}
 	})
+}
+
+func (m *middleware) newContext(r *http.Request) context.Context {
+	ctx := r.Context()
+	if m.priority != nil {
+		ctx = command.WithPriority(ctx, m.priority(r))
+	}
+	return request.NewScope(ctx)
+}
+
+// guards reports whether r must pass the door.
+func (m *middleware) guards(r *http.Request) bool {
+	return m.door != nil && !slices.ContainsFunc(m.exempt, func(exempt func(*http.Request) bool) bool { return exempt(r) })
 }
 
 // shareMatch shows outer what an http.ServeMux has noted in its copy, as it would have
