@@ -1,4 +1,4 @@
-// Package hystrixgrpc protects gRPC clients, and gives servers a request scope.
+// Package hystrixgrpc protects gRPC clients and servers.
 //
 // [UnaryClientInterceptor] and [StreamClientInterceptor] make each RPC a call of a
 // command, by default one for each method. A server's status reaches the caller
@@ -7,5 +7,5 @@
 // command.ErrTimeout, command.ErrRejected or breaker.ErrOpen.
 //
 // [UnaryServerInterceptor] and [StreamServerInterceptor] open a request scope for
-// each RPC that a server handles.
+// each RPC that a server handles. With [Shed] they refuse those that it has no room for.
 package hystrixgrpc

@@ -242,3 +242,25 @@ func ExampleLogTo() {
 	// method=/grpc.testing.TestService/UnaryCall
 	// "look-up 1" OK
 }
+
+func ExampleShed() {
+	reg := command.NewRegistry()
+
+	shed := hystrixgrpc.Shed(reg, "shop")
+	server := grpc.NewServer(
+		grpc.ChainUnaryInterceptor(hystrixgrpc.UnaryServerInterceptor(shed)),
+		grpc.ChainStreamInterceptor(hystrixgrpc.StreamServerInterceptor(shed)))
+
+	client, stop := connect(server, ann, newRegistry())
+	defer stop()
+	show(client)
+	showStream(client)
+	shop := reg.Snapshot().Commands[0]
+	fmt.Println(shop.Name, "admitted", shop.Total.Outcomes[command.OutcomeSuccess])
+	// Output:
+	// "Ann" OK
+	// Ann
+	// Ann
+	// EOF
+	// shop admitted 2
+}

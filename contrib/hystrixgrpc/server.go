@@ -3,14 +3,24 @@ package hystrixgrpc
 import (
 	"context"
 	"log/slog"
+	"slices"
 
 	"google.golang.org/grpc"
 
+	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/command/request"
 )
 
-// A ServerOption adjusts [UnaryServerInterceptor] or [StreamServerInterceptor].
-type ServerOption struct{ logger *slog.Logger }
+// A ServerOption adjusts [UnaryServerInterceptor] or [StreamServerInterceptor]. One list
+// can serve both. Functions get a method as gRPC writes it: "/package.Service/Method".
+type ServerOption struct{ apply func(*server) }
+
+type server struct {
+	logger   *slog.Logger
+	door     *door // nil unless it sheds
+	exempt   []func(ctx context.Context, method string) bool
+	priority func(ctx context.Context, method string) command.Priority
+}
 
 // LogTo writes a line at level Info for each RPC that ran a command, with its method
 // and its request log. Messages and metadata are left out. The default is no line.
@@ -18,26 +28,40 @@ func LogTo(logger *slog.Logger) ServerOption {
 	if logger == nil {
 		panic("hystrixgrpc: LogTo needs a logger, got <nil>")
 	}
-	return ServerOption{logger}
+	return ServerOption{func(s *server) { s.logger = logger }}
 }
 
 // UnaryServerInterceptor opens a request scope for each unary RPC, so that the
-// commands which run under its context share a cache, batches and a log.
+// commands which run under its context share a cache, batches and a log. With [Shed]
+// it also protects the handlers from overload.
 func UnaryServerInterceptor(options ...ServerOption) grpc.UnaryServerInterceptor {
-	return func(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
-		ctx = request.NewScope(ctx)
-		defer logCommands(ctx, options, info.FullMethod)
-		return handler(ctx, req)
+	s := newServer(options)
+	return func(ctx context.Context, req any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
+		ctx = s.newContext(ctx, info.FullMethod)
+		defer s.logCommands(ctx, info.FullMethod)
+		if !s.guards(ctx, info.FullMethod) {
+			return handler(ctx, req)
+		}
+		err = s.door.serve(ctx, false, func() (err error) {
+			reply, err = handler(ctx, req)
+			return err
+		})
+		return reply, err
 	}
 }
 
 // StreamServerInterceptor is [UnaryServerInterceptor] for streams. One scope lasts
 // for the whole stream, and so does what it caches.
 func StreamServerInterceptor(options ...ServerOption) grpc.StreamServerInterceptor {
-	return func(server any, ss grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
-		ctx := request.NewScope(ss.Context())
-		defer logCommands(ctx, options, info.FullMethod)
-		return handler(server, scopedStream{ss, ctx})
+	s := newServer(options)
+	return func(service any, ss grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+		ctx := s.newContext(ss.Context(), info.FullMethod)
+		defer s.logCommands(ctx, info.FullMethod)
+		run := func() error { return handler(service, scopedStream{ss, ctx}) }
+		if !s.guards(ctx, info.FullMethod) {
+			return run()
+		}
+		return s.door.serve(ctx, true, run)
 	}
 }
 
@@ -48,15 +72,33 @@ type scopedStream struct {
 
 func (s scopedStream) Context() context.Context { return s.ctx }
 
-func logCommands(ctx context.Context, options []ServerOption, method string) {
-	var logger *slog.Logger
+func newServer(options []ServerOption) *server {
+	s := &server{exempt: []func(context.Context, string) bool{isHealthCheck}}
 	for _, option := range options {
-		logger = option.logger
+		if option.apply != nil {
+			option.apply(s)
+		}
 	}
-	if logger == nil || !logger.Enabled(ctx, slog.LevelInfo) {
+	return s
+}
+
+func (s *server) newContext(ctx context.Context, method string) context.Context {
+	if s.priority != nil {
+		ctx = command.WithPriority(ctx, s.priority(ctx, method))
+	}
+	return request.NewScope(ctx)
+}
+
+// guards reports whether the RPC must pass the door.
+func (s *server) guards(ctx context.Context, method string) bool {
+	return s.door != nil && !slices.ContainsFunc(s.exempt, func(exempt func(context.Context, string) bool) bool { return exempt(ctx, method) })
+}
+
+func (s *server) logCommands(ctx context.Context, method string) {
+	if s.logger == nil || !s.logger.Enabled(ctx, slog.LevelInfo) {
 		return
 	}
 	if log := request.LogOf(ctx); len(log.Calls) > 0 {
-		logger.InfoContext(ctx, "hystrix: request", "method", method, "commands", log)
+		s.logger.InfoContext(ctx, "hystrix: request", "method", method, "commands", log)
 	}
 }

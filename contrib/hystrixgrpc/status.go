@@ -17,6 +17,9 @@ import (
 	"github.com/rxhystrix/hystrix/command"
 )
 
+// pushbackKey is the trailer in which a server says how many milliseconds to wait before a retry (gRFC A6).
+const pushbackKey = "grpc-retry-pushback-ms"
+
 // A failure is an attempt's error on its way through the command.
 type failure struct {
 	err     error
@@ -33,7 +36,7 @@ func (f *failure) RetryAfter() time.Duration {
 	if f.receipt.header != nil {
 		return command.Forever
 	}
-	if values := f.receipt.trailer.Get("grpc-retry-pushback-ms"); len(values) > 0 {
+	if values := f.receipt.trailer.Get(pushbackKey); len(values) > 0 {
 		ms, err := strconv.ParseInt(values[0], 10, 32)
 		if err != nil || ms < 0 || len(values) > 1 {
 			return command.Forever

@@ -1,0 +1,101 @@
+package hystrixgrpc
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/rxhystrix/hystrix/command"
+)
+
+// streamOpening is how long a stream's handler must run to count as having answered. Its first
+// message can't be waited for, since nothing tells a quiet stream from a slow one.
+const streamOpening = 10 * time.Millisecond
+
+// Shed refuses the RPCs that the server has no room for, with Unavailable and a
+// grpc-retry-pushback-ms trailer. The default is to refuse none.
+//
+// RPCs are calls of a command in reg, whose limit follows the time that unary handlers take. A stream
+// needs room to open, but may then last or be quiet for any time. Unless options say otherwise, the
+// command has no timeout, breaker or rate limit, and a ceiling of a million, whatever is set for
+// reg's other commands. Interceptors that use one name share its limit, so give one Shed to both.
+//
+// It panics if an option is invalid, or if the limit would be fixed by reg's own
+// defaults, as by command.Classic, and not by options.
+func Shed(reg *command.Registry, name string, options ...command.Option) ServerOption {
+	d := newDoor(reg, name, options)
+	return ServerOption{func(s *server) { s.door = d }}
+}
+
+// Exempt lets the RPCs that exempt accepts go past [Shed], neither counted nor timed. It is for
+// long polls and for health checks. It adds to any other Exempt, and to the service
+// grpc.health.v1.Health, which is always exempt.
+func Exempt(exempt func(ctx context.Context, method string) bool) ServerOption {
+	if exempt == nil {
+		panic("hystrixgrpc: Exempt needs a function, got <nil>")
+	}
+	return ServerOption{func(s *server) { s.exempt = append(s.exempt, exempt) }}
+}
+
+// Prioritize gives each RPC a priority, for [Shed] and for the commands that its handler
+// calls. The default is that of the RPC's context. No metadata is read, since clients would
+// then choose their own.
+func Prioritize(priority func(ctx context.Context, method string) command.Priority) ServerOption {
+	if priority == nil {
+		panic("hystrixgrpc: Prioritize needs a function, got <nil>")
+	}
+	return ServerOption{func(s *server) { s.priority = priority }}
+}
+
+func isHealthCheck(_ context.Context, method string) bool {
+	return strings.HasPrefix(method, "/grpc.health.v1.Health/")
+}
+
+// serve returns the handler's own error, or a refusal if the door doesn't admit the RPC.
+func (d *door) serve(ctx context.Context, stream bool, handler func() error) error {
+	a := d.enter(ctx)
+	if a == nil {
+		return refuse(ctx)
+	}
+	outcome := errPanicked
+	defer func() { a.end(outcome) }()
+	if stream {
+		defer time.AfterFunc(streamOpening, a.answer).Stop()
+	}
+	err := handler()
+	outcome = outcomeOf(err)
+	return err
+}
+
+// refuse sends no headers, after which gRPC would not retry. A client adds no jitter
+// to a pushback, so it varies here, or those refused together would come back together.
+func refuse(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return status.FromContextError(err).Err()
+	}
+	_ = grpc.SetTrailer(ctx, metadata.Pairs(pushbackKey, strconv.Itoa(500+rand.IntN(1000))))
+	return status.Error(codes.Unavailable, "the server is overloaded")
+}
+
+// outcomeOf keeps only the code of a handler's error. The rest may be marked by
+// the handler's own commands, which say nothing of this one.
+func outcomeOf(err error) error {
+	if err == nil {
+		return nil
+	}
+	code := status.Code(err)
+	outcome := fmt.Errorf("the server answered %v", code)
+	if slices.Contains(callersFault, code) {
+		return command.Answer(outcome)
+	}
+	return outcome
+}
