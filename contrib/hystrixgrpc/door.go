@@ -76,6 +76,7 @@ func (d *door) enter(ctx context.Context) *admission {
 	a := &admission{admitted: make(chan struct{}), steps: make(chan error, 2), over: make(chan struct{})}
 	go func() {
 		defer close(a.over)
+		growStack(0)
 		_ = d.command.ToObservable(a).Run(ctx, func(struct{}) bool { return true })
 	}()
 	select {
@@ -89,6 +90,15 @@ func (d *door) enter(ctx context.Context) *admission {
 		d.warnOfDefaultLimit(ctx)
 		return nil
 	}
+}
+
+// growStack makes room for the call while there is little to copy. Left to happen
+// deep inside the command, growing the stack doubles the door's cost.
+//
+//go:noinline
+func growStack(i int) byte {
+	var room [4 << 10]byte
+	return room[i]
 }
 
 var (

@@ -47,3 +47,19 @@ func BenchmarkGet(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkMiddleware(b *testing.B) {
+	for name, options := range map[string][]hystrixhttp.MiddlewareOption{
+		"plain":    nil,
+		"shedding": {hystrixhttp.Shed(command.NewRegistry(), "door")},
+	} {
+		b.Run(name, func(b *testing.B) {
+			h := hystrixhttp.Middleware(answer(200, "fine"), options...)
+			rw, req := &httptest.ResponseRecorder{}, httptest.NewRequest(http.MethodGet, "/", nil)
+			b.ReportAllocs()
+			for b.Loop() {
+				h.ServeHTTP(rw, req)
+			}
+		})
+	}
+}
