@@ -12,34 +12,29 @@ import (
 
 	"github.com/rxhystrix/hystrix"
 	"github.com/rxhystrix/hystrix/command"
-	"github.com/rxhystrix/hystrix/observable"
 )
 
 // doorCeiling is far above a command's, or else a server's idle streams would crowd out its requests.
 const doorCeiling = 1_000_000
 
-// A door admits a server's requests, each as a call of one command. The call is a
-// stream, whose only value stands for the handler's first answer.
-//
-// The call runs on a goroutine of its own, beside the handler and not around it. A command
-// would recover the handler's panics, and would need its answer to come from one goroutine.
+// A door admits a server's RPCs, each as a call of one command. The call runs on a goroutine
+// of its own, beside the handler and not around it, since a command would recover its panics.
 type door struct {
 	reg     *command.Registry
 	name    string
-	command *hystrix.ObservableCommand[*admission, struct{}]
+	command *hystrix.Command[*admission, struct{}]
 	lookAt  atomic.Int64 // when to look next for a limit that was meant for clients, in Unix seconds
 }
 
 func newDoor(reg *command.Registry, name string, options []command.Option) *door {
 	// These are options and not command.Defaults, so that they beat what a registry sets for its clients.
 	pinned := []command.Option{
-		command.Isolation(command.Semaphore), command.ConcurrencyCeiling(doorCeiling),
-		command.Timeout(command.Forever), command.IdleTimeout(command.Forever),
+		command.Isolation(command.Semaphore), command.ConcurrencyCeiling(doorCeiling), command.Timeout(command.Forever),
 		command.BreakerEnabled(false), command.RateLimit(0, 1), command.LogEnabled(false),
 	}
-	run := func(a *admission) observable.Observable[struct{}] { return observable.Create(a.hold) }
+	run := func(ctx context.Context, a *admission) (struct{}, error) { return struct{}{}, a.hold(ctx) }
 	d := &door{reg: reg, name: name}
-	d.command = hystrix.NewObservableCommand(reg, name, run, append(pinned, options...)...).
+	d.command = hystrix.NewCommand(reg, name, run, append(pinned, options...)...).
 		WithRepeatable(func(*admission) bool { return false })
 	if limit := d.fixedLimit(); limit.Level == command.FromRegistry {
 		panic(fmt.Sprintf("hystrixgrpc: Shed %q: the registry's defaults would fix the server's limit at %s; "+
@@ -70,14 +65,14 @@ func (d *door) warnOfDefaultLimit(ctx context.Context) {
 	}
 }
 
-// enter waits for a slot. It returns nil if the request is refused, or ctx ends first.
+// enter waits for a slot. It returns nil if the RPC is refused, or ctx ends first.
 // Otherwise the admission must be ended.
 func (d *door) enter(ctx context.Context) *admission {
-	a := &admission{admitted: make(chan struct{}), steps: make(chan error, 2), over: make(chan struct{})}
+	a := &admission{admitted: make(chan struct{}), outcome: make(chan error, 1), over: make(chan struct{})}
 	go func() {
 		defer close(a.over)
 		growStack(0)
-		_ = d.command.ToObservable(a).Run(ctx, func(struct{}) bool { return true })
+		_, _ = d.command.Execute(ctx, a)
 	}()
 	select {
 	case <-a.admitted:
@@ -101,42 +96,36 @@ func growStack(i int) byte {
 	return room[i]
 }
 
-var (
-	errAnswered = errors.New("the handler has answered") // a step, and never a call's error
-	errPanicked = errors.New("the handler panicked")
-)
+var errPanicked = errors.New("the handler panicked")
 
-// An admission is a request's slot. It is safe for concurrent use.
+// An admission is an RPC's slot.
 type admission struct {
-	ctx             context.Context // the call's; set before admitted is closed
-	admitted, over  chan struct{}
-	steps           chan error // perhaps errAnswered, and then how the handler ended
-	answered, ended atomic.Bool
+	ctx            context.Context // the call's; set before admitted is closed
+	admitted, over chan struct{}
+	outcome        chan error
 }
 
 // hold is the command's function. It keeps the slot for as long as the handler runs, even if ctx ends.
-func (a *admission) hold(ctx context.Context, next func(struct{}) bool) error {
+func (a *admission) hold(ctx context.Context) error {
 	a.ctx = ctx
 	close(a.admitted)
-	err := <-a.steps
-	if errors.Is(err, errAnswered) {
-		next(struct{}{})
-		err = <-a.steps
-	}
-	return err
+	return <-a.outcome
 }
 
-// answer stops the request's clock. From then on it counts only against a ceiling, or a fixed limit.
-func (a *admission) answer() {
-	if !a.answered.Swap(true) {
-		a.steps <- errAnswered
+// parkAfter stops the RPC's clock after d, until done is called. Meanwhile it counts
+// only against a ceiling, or a fixed limit.
+func (a *admission) parkAfter(d time.Duration) (done func()) {
+	parked := make(chan func(), 1)
+	timer := time.AfterFunc(d, func() { parked <- command.AwaitCaller(a.ctx) })
+	return func() {
+		if !timer.Stop() {
+			(<-parked)()
+		}
 	}
 }
 
-// end returns the slot, and waits until the outcome is recorded. Only the first err counts.
+// end returns the slot, and waits until the outcome is recorded. It is called once.
 func (a *admission) end(err error) {
-	if !a.ended.Swap(true) {
-		a.steps <- err
-	}
+	a.outcome <- err
 	<-a.over
 }

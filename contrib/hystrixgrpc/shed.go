@@ -17,8 +17,9 @@ import (
 	"github.com/rxhystrix/hystrix/command"
 )
 
-// streamOpening is how long a stream's handler must run to count as having answered. Its first
-// message can't be waited for, since nothing tells a quiet stream from a slow one.
+// streamOpening is how long a stream is timed. Its first message can't be waited for, since nothing
+// tells a quiet stream from a slow one. Nor may its opening count as a quick answer, which would hide
+// the slowness of unary RPCs.
 const streamOpening = 10 * time.Millisecond
 
 // Shed refuses the RPCs that the server has no room for, with Unavailable and a
@@ -66,11 +67,11 @@ func (d *door) serve(ctx context.Context, stream bool, handler func() error) err
 	if a == nil {
 		return refuse(ctx)
 	}
+	if stream {
+		defer a.parkAfter(streamOpening)() // after the end, or that would be timed from here
+	}
 	outcome := errPanicked
 	defer func() { a.end(outcome) }()
-	if stream {
-		defer time.AfterFunc(streamOpening, a.answer).Stop()
-	}
 	err := handler()
 	outcome = outcomeOf(err)
 	return err
