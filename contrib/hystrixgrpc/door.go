@@ -38,15 +38,15 @@ func newDoor(reg *command.Registry, name string, options []command.Option) *door
 		WithRepeatable(func(*admission) bool { return false })
 	if limit := d.fixedLimit(); limit.Level == command.FromRegistry {
 		panic(fmt.Sprintf("hystrixgrpc: Shed %q: the registry's defaults would fix the server's limit at %s; "+
-			"give Shed a command.MaxConcurrent, or a registry of its own", name, limit.Value))
+			"give Shed a command.MaxConcurrent, or first set %s to adaptive", name, limit.Value, limit.Property))
 	}
 	return d
 }
 
-// fixedLimit returns the setting that fixes the limit. No option can undo one that is set for all commands.
+// fixedLimit returns the setting that fixes the limit, if any. No option can undo one that is set for all commands.
 func (d *door) fixedLimit() command.Setting {
 	for _, s := range d.reg.Settings(d.name) {
-		if strings.HasSuffix(s.Property, ".execution.isolation.semaphore.maxConcurrentRequests") {
+		if strings.HasSuffix(s.Property, ".execution.isolation.semaphore.maxConcurrentRequests") && s.Value != "adaptive" {
 			return s
 		}
 	}
@@ -61,7 +61,7 @@ func (d *door) warnOfDefaultLimit(ctx context.Context) {
 	}
 	if limit := d.fixedLimit(); limit.Level == command.FromDefaultProperty {
 		slog.WarnContext(ctx, "hystrix: a server is refusing requests at a limit that a default property has fixed",
-			"command", d.name, "limit", limit.Value)
+			"command", d.name, "limit", limit.Value, "remedy", limit.Property+"=adaptive")
 	}
 }
 

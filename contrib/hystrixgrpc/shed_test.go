@@ -411,7 +411,8 @@ func TestSettingsMeantForClientsLeaveTheDoorAlone(t *testing.T) {
 
 func TestALimitMeantForClientsIsNeverTakenSilently(t *testing.T) {
 	assert.PanicsWithValue(t, `hystrixgrpc: Shed "door": the registry's defaults would fix the server's limit at 10; `+
-		"give Shed a command.MaxConcurrent, or a registry of its own", func() { hystrixgrpc.Shed(command.NewRegistry(command.Classic()), "door") })
+		"give Shed a command.MaxConcurrent, or first set hystrix.command.door.execution.isolation.semaphore.maxConcurrentRequests to adaptive",
+		func() { hystrixgrpc.Shed(command.NewRegistry(command.Classic()), "door") })
 
 	var log strings.Builder
 	defer slog.SetDefault(slog.Default())

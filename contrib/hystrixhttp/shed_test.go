@@ -372,8 +372,15 @@ func TestSettingsMeantForClientsLeaveTheDoorAlone(t *testing.T) {
 func TestALimitMeantForClientsIsNeverTakenSilently(t *testing.T) {
 	classic := func() *command.Registry { return command.NewRegistry(command.Classic()) }
 	assert.PanicsWithValue(t, `hystrixhttp: Shed "door": the registry's defaults would fix the server's limit at 10; `+
-		"give Shed a command.MaxConcurrent, or a registry of its own", func() { hystrixhttp.Shed(classic(), "door") })
+		"give Shed a command.MaxConcurrent, or first set hystrix.command.door.execution.isolation.semaphore.maxConcurrentRequests to adaptive",
+		func() { hystrixhttp.Shed(classic(), "door") })
 	assert.NotPanics(t, func() { hystrixhttp.Shed(classic(), "door", command.MaxConcurrent(500)) })
+	inWorld(t, "HTTP1", func(w *world) {
+		w.reg = classic()
+		require.NoError(w, w.reg.Set("hystrix.command.door.execution.isolation.semaphore.maxConcurrentRequests", "adaptive"))
+		w.shed(echo)
+		assert.True(w, w.door().Slots.Adaptive)
+	})
 
 	var log strings.Builder
 	defer slog.SetDefault(slog.Default())
