@@ -121,7 +121,7 @@ func (b *Breaker) reviewLocked(now clock.Instant) {
 		if p.timer != nil && now >= passes && p.call.Delivering(now, since, now >= p.overdue) {
 			latency, slowCall := p.call.Latency(), b.settings.SlowCall
 			b.judgeProbeLocked(p, result{
-				Evidence: call.Evidence{Finding: call.Answered, Took: latency, Delivered: true, Left: true},
+				Evidence: call.Evidence{Finding: call.Answered, Latency: latency, Delivered: true, Left: true},
 				end:      now, slow: slowCall > 0 && latency >= slowCall,
 			})
 		}
@@ -156,14 +156,14 @@ func (b *Breaker) judgeProbeLocked(p *probe, r result) {
 			b.closeLocked(r, ProbeSucceeded, Health{Calls: o.passedProbes})
 		}
 		return
-	case superseded:
+	case superseded, finding == call.Unanswered && r.Finding == call.CutShort && !r.slow:
 		return
 	case finding == call.Failed:
 		o.silent, b.breaks, o.tried = o.silent && r.TimedOut, r.breaks(), 0
 	case finding == call.Unanswered && slices.ContainsFunc(b.probes, func(other *probe) bool { return morePatient(other.allowance, p.allowance) }):
 		return
 	case finding == call.Unanswered:
-		probes.Unanswered, o.tried = 1, r.allowance
+		probes.Unanswered, b.breaks, o.tried = 1, streamBreak{}, r.allowance
 	case finding == call.CrowdedOut && o.silent && b.monitor.AnyWaiting():
 		probes.Unanswered, o.tried = 1, 0
 	case !r.slow:
@@ -178,18 +178,14 @@ func (b *Breaker) judgeProbeLocked(p *probe, r result) {
 	}
 	b.silence.tried = max(b.silence.tried, r.allowance)
 	o.failedProbes++
-	if o.slept = 0; r.TimedOut || r.Left {
-		o.slept = min(r.end.Sub(r.start), defaultSleep-earlySleep)
-	}
+	o.slept = min(r.hung(), defaultSleep-earlySleep)
 	b.moveLocked(Open, r.end, ProbeFailed, probes)
 }
 
 // closeLocked closes the circuit on an answer. The dependency may have come back slower,
 // and callers who allow less than it now takes must not open it again.
 func (b *Breaker) closeLocked(r result, reason Reason, cause Health) {
-	if latency := &b.silence.latency; r.Finding == call.Answered {
-		*latency = typical{max(latency.value, r.Took), true}
-	}
+	b.silence.latency = typical{max(b.silence.latency.value, r.Latency), true}
 	b.moveLocked(Closed, r.end, reason, cause)
 }
 

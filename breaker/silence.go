@@ -43,8 +43,11 @@ type silence struct {
 
 	// The run of unanswered calls since the last answer.
 	since        clock.Instant // since when they have waited with no answer for anyone; zero if there is none
+	until        clock.Instant // when a call was last seen to go without one
 	run          int
 	uncounted    int           // those of run that have yet to count as errors
+	counted      bool          // some of them do
+	timedOut     bool          // one of them was a timeout that counted at once
 	crowdedSince clock.Instant // when a call first found no slot
 	tried        time.Duration // the most that any of their callers allowed
 
@@ -65,16 +68,20 @@ func (s *silence) endRun(answer clock.Instant) {
 	s.lastAnswer = max(s.lastAnswer, answer)
 	s.usualRun -= (s.usualRun + 31) / 32
 	if s.since != 0 {
-		if s.uncounted == s.run {
+		if !s.counted {
 			s.usualRun = max(s.usualRun, 16*s.run)
 		}
 		s.forgetRun()
+	}
+	if answer >= s.stuck.markedAt {
+		s.stuck.markedAt = 0
 	}
 }
 
 func (s *silence) forgetRun() {
 	s.since, s.run, s.uncounted, s.crowdedSince, s.tried = 0, 0, 0, 0, 0
-	s.stuck.since, s.stuck.running = 0, 0
+	s.counted, s.timedOut = false, false
+	s.stuck.markedAt, s.stuck.counted = 0, 0
 }
 
 // suspicious reports whether a call that went unanswered had waited long enough to tell.
@@ -95,26 +102,43 @@ func (s *silence) stalled(e call.Evidence) bool {
 	return e.Took >= max(least, 2*e.Gap)
 }
 
-// extend adds calls to the run, of which the first began to wait at from.
-func (s *silence) extend(calls int, from clock.Instant, allowance time.Duration) {
+// extend adds calls to the run, which have waited between from and until.
+func (s *silence) extend(calls int, from, until clock.Instant, allowance time.Duration) {
 	if s.since == 0 {
 		s.since = max(from, s.lastAnswer)
 	}
 	s.run += calls
 	s.uncounted += calls
-	s.tried = max(s.tried, allowance)
+	s.until, s.tried = max(s.until, until), max(s.tried, allowance)
 }
 
 // crowdedOut notes a call that found no slot. That is our own doing, unless the slots are
 // held by calls that go unanswered: then it joins their run, which might never grow otherwise.
-func (s *silence) crowdedOut(now clock.Instant, began, othersWait bool) {
-	s.stuck.crowdedOut(began)
+func (s *silence) crowdedOut(r result, m *call.Monitor) {
+	now, hadSlot := r.end, r.Finding == call.CutShort
+	if s.stuck.crowded = true; hadSlot {
+		s.until = max(s.until, now)
+	}
+	// A long queue leaves each call too little time. Those prove nothing, unless a timeout came first.
+	unanswered := s.timedOut && (hadSlot || m.AnyWaiting()) || s.suspicious(call.Evidence{Took: s.stuck.longestWait(now, m)})
 	switch {
 	case s.since == 0:
 	case s.crowdedSince == 0:
 		s.crowdedSince = now
-	case othersWait && s.isLong(now.Sub(s.crowdedSince)):
-		s.extend(1, now, 0)
+	case unanswered && s.isLong(now.Sub(s.crowdedSince)):
+		s.extend(1, now, now, 0)
+	}
+}
+
+// checkIdle comes before a call starts. An idle spell is no silence, so after one the run
+// must prove itself by new calls. A quiet service's, which come one by one, are kept.
+func (s *silence) checkIdle(now clock.Instant, m *call.Monitor) {
+	if m.Waiting() > 0 || now.Sub(s.until) < shortestSilence {
+		return
+	}
+	s.uncounted = min(s.uncounted, fewestUnanswered-1)
+	if !m.AnyWaiting() { // or else stalled leases may have held the slots all along
+		s.crowdedSince = 0
 	}
 }
 
@@ -125,7 +149,7 @@ func (s *silence) confirm(now clock.Instant) (errors int) {
 	// With no latency to go by, a more patient caller may be about to get an answer.
 	decided := s.latency.known || now >= s.allowedUntil
 	if s.isLong(now.Sub(s.since)) && decided && s.run >= max(fewestUnanswered, s.usualRun/4) {
-		errors, s.uncounted = s.uncounted, 0
+		errors, s.uncounted, s.counted = s.uncounted, 0, true
 	}
 	return errors
 }

@@ -11,7 +11,10 @@ import (
 	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/internal/fault"
 	"github.com/rxhystrix/hystrix/observable"
+	"github.com/rxhystrix/hystrix/observable/observabletest"
 )
+
+var errFull = &fault.Limit{Kinds: []error{fault.ErrRejected}, Text: "the pool is full"}
 
 // leaveUnanswered makes n calls at once, whose callers' deadlines end them after d.
 func (c circuit) leaveUnanswered(n int, d time.Duration) {
@@ -71,7 +74,6 @@ func TestH3AnIdleSpellIsNoSilence(t *testing.T) {
 }
 
 func TestH2RefusalsJoinASilenceOnlyBehindWaitingCalls(t *testing.T) {
-	full := &fault.Limit{Kinds: []error{fault.ErrRejected}, Text: "the pool is full"}
 	for waiting, want := range []breaker.State{breaker.Closed, breaker.Open} {
 		inBubble(t, nil, func(_ *testing.T, c circuit) {
 			c.calls(1, nil)
@@ -81,7 +83,7 @@ func TestH2RefusalsJoinASilenceOnlyBehindWaitingCalls(t *testing.T) {
 			}
 			for range 40 {
 				time.Sleep(50 * time.Millisecond)
-				_ = c.take(0, full)
+				_ = c.take(0, errFull)
 			}
 			c.is(want)
 		})
@@ -148,14 +150,68 @@ func TestH3AHungCallCountsOnce(t *testing.T) {
 		for range 5 {
 			hung = append(hung, c.hold())
 		}
-		for range 2 {
-			time.Sleep(11 * time.Second)
-			c.hold()
-		}
+		time.Sleep(11 * time.Second)
+		c.hold()
 		require.Equal(t, 5, c.Health().Errors)
 		for _, f := range hung {
 			f.cancel()
 		}
 		require.Equal(t, 5, c.Health().Errors)
+	})
+}
+
+func TestH3OneUnansweredCallDoesNotConfirmAnOldBurst(t *testing.T) {
+	inBubble(t, nil, func(t *testing.T, c circuit) {
+		c.calls(1, nil)
+		c.leaveUnanswered(30, 50*time.Millisecond)
+		time.Sleep(5 * time.Second)
+		c.leaveUnanswered(1, 50*time.Millisecond)
+		c.is(breaker.Closed)
+		require.Equal(t, 3, c.Health().Unanswered)
+	})
+}
+
+func TestH2RefusalsDoNotJoinASilenceFromBeforeAnIdleSpell(t *testing.T) {
+	inBubble(t, nil, func(t *testing.T, c circuit) {
+		c.calls(1, nil)
+		c.leaveUnanswered(1, 50*time.Millisecond)
+		c.calls(1, errFull)
+		time.Sleep(time.Minute)
+		c.hold()
+		c.calls(30, errFull)
+		require.Zero(t, c.Health())
+	})
+}
+
+func TestH5TheTimeThatAStreamHungBeforeItsErrorCountsAsSleep(t *testing.T) {
+	inBubble(t, nil, func(t *testing.T, c circuit) {
+		breaks := observable.Create(func(_ context.Context, next func(int) bool) error {
+			next(1)
+			time.Sleep(200 * time.Millisecond)
+			return errDown
+		})
+		c.tripAndSleep()
+		_, err := breaker.Protect(breaks, c.Breaker).ToSlice(t.Context())
+		require.ErrorIs(t, err, errDown)
+		require.Equal(t, sleepWindow-200*time.Millisecond, c.refuses())
+	})
+}
+
+func TestH5AnUnansweredProbeEndsTheLongTrialOfStreams(t *testing.T) {
+	inBubble(t, nil, func(t *testing.T, c circuit) {
+		c.calls(1, nil)
+		c.calls(18, errDown)
+		ticks := observable.Interval(100 * time.Millisecond)
+		_, err := breaker.Protect(observable.Concat(ticks.Take(20), observable.Throw[int](errDown)), c.Breaker).ToSlice(t.Context())
+		require.ErrorIs(t, err, errDown)
+		time.Sleep(sleepWindow)
+		c.leaveUnanswered(1, time.Second)
+		c.is(breaker.Open)
+
+		time.Sleep(sleepWindow)
+		observabletest.Record(t.Context(), breaker.Protect(ticks, c.Breaker))
+		time.Sleep(earlySleep)
+		synctest.Wait()
+		c.is(breaker.Closed)
 	})
 }
