@@ -1,3 +1,7 @@
+//go:build !race
+
+// The race detector makes these million calls ten times as slow, and the storm covers their code under it.
+
 package incidents
 
 import (
