@@ -35,6 +35,10 @@ func ConcurrencyCeiling(n int) Option {
 	return slots("ConcurrencyCeiling", n, setting.PoolCeiling, setting.SemaphoreCeiling)
 }
 
+// ColdBurst is how many calls a limit that follows the dependency admits at once before the
+// first answers have come, if that is over 100. The default is 250.
+func ColdBurst(n int) Option { return set("ColdBurst", setting.ColdBurst, n) }
+
 // slots sets n for a command's pool and for its semaphore.
 func slots(name string, n int, pool, semaphore setting.Of[int]) Option {
 	if n < 1 {

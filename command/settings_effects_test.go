@@ -94,6 +94,8 @@ func settingEffects() []settingEffect {
 			defined: with{command.Isolation(command.Semaphore)}, probe: admitted, before: 15, after: 3},
 		{name: "execution.isolation.semaphore.ceiling", value: "3", option: with{command.ConcurrencyCeiling(3)},
 			defined: with{command.Isolation(command.Semaphore)}, probe: atOnce, before: 15, after: 3},
+		{name: "execution.isolation.coldBurst", value: "120", option: with{command.ColdBurst(120)},
+			probe: func(r *settingsRig) any { return r.atOnce(300) }, before: 250, after: 120},
 		{name: "threadPoolKeyOverride", value: "small", option: with{command.Pool("small")},
 			properties: map[string]string{"threadpool.small.coreSize": "2"}, probe: admitted, before: 15, after: 2},
 		{name: "coreSize", value: "12", option: with{command.MaxConcurrent(12)}, probe: admitted, before: 15, after: 12},

@@ -16,7 +16,7 @@ import (
 // with [ErrRejected]. While it is queued, src is not attached.
 //
 // Unlike [Bulkhead] it never abandons src: when the subscription returns, src has
-// returned and the slot is free.
+// returned and the slot is free. In an adaptive pool it counts only against the ceiling.
 func SubscribeOn[T any](src observable.Observable[T], p *Pool) observable.Observable[T] {
 	needPool("SubscribeOn", p)
 	return decouple(func(ctx context.Context, next func(T) bool) error {
@@ -24,6 +24,8 @@ func SubscribeOn[T any](src observable.Observable[T], p *Pool) observable.Observ
 			return err
 		}
 		defer p.Release()
+		p.gate.Park(1)
+		defer p.gate.Park(-1)
 		return stream.Raw(src)(ctx, next)
 	}, 0, Block)
 }

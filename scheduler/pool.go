@@ -93,3 +93,5 @@ func (p *Pool) Release() {
 type poolSlots struct{ *Pool }
 
 func (p poolSlots) Park(delta int) { p.gate.Park(delta) }
+
+func (p poolSlots) Pause(mark limit.Mark, admitted clock.Instant) { p.gate.Pause(mark, admitted) }

@@ -21,6 +21,7 @@ type slot struct {
 func awaitSlot(c *call.Call, g *limit.Gate, rejection event.Event) (ticket limit.Ticket, refused bool, err error) {
 	ticket, place, err := g.Enter(c.Caller())
 	if place == nil && err == nil {
+		c.Admitted(ticket.Mark)
 		return ticket, false, nil
 	}
 	if place != nil {
@@ -33,6 +34,7 @@ func awaitSlot(c *call.Call, g *limit.Gate, rejection event.Event) (ticket limit
 	switch {
 	case err == nil:
 		c.Waited()
+		c.Admitted(ticket.Mark)
 		if !c.Outlasts(clock.Now()) { // the slot came free at the very instant that time ran out
 			g.Return(ticket)
 			err = observable.ErrTimeout
@@ -46,7 +48,7 @@ func awaitSlot(c *call.Call, g *limit.Gate, rejection event.Event) (ticket limit
 // report tells an adaptive limit how the call's wait for its first answer has ended.
 func (s slot) report(c *call.Call, err error) {
 	if s.gate.Watches(s.ticket) {
-		took, how := c.FirstWait(err)
+		took, how := c.FirstWait(&s.ticket, err)
 		s.gate.End(s.ticket, took, how)
 	}
 }

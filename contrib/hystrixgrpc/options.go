@@ -86,6 +86,6 @@ func configure(reg *command.Registry, options []Option) *config {
 
 // commandOptions suit a client that was busy before it was wrapped. Any option or property overrides the defaults.
 func (c *config) commandOptions() []command.Option {
-	defaults := command.Defaults(command.MaxConcurrentIfQueued(1000), command.IdleTimeout(time.Minute))
+	defaults := command.Defaults(command.ColdBurst(500), command.MaxConcurrentIfQueued(1000), command.IdleTimeout(time.Minute))
 	return append([]command.Option{command.Template(), defaults}, c.options...)
 }

@@ -324,6 +324,7 @@ func TestAHandlersErrorReachesTheClientUnchanged(t *testing.T) {
 }
 
 func TestAServersErrorsAreFailuresAndRaiseNoLimit(t *testing.T) {
+	const coldBurst = 250 // is admitted before any call has ended
 	for err, outcome := range map[error]command.Outcome{
 		nil:                                    command.OutcomeSuccess,
 		status.Error(codes.NotFound, "no"):     command.OutcomeBadRequest,
@@ -333,7 +334,6 @@ func TestAServersErrorsAreFailuresAndRaiseNoLimit(t *testing.T) {
 	} {
 		for kind := range 2 {
 			behindDoor(t, nil, func(g *guarded) {
-				before := g.door().Slots.Limit
 				var callers sync.WaitGroup
 				for range 500 {
 					callers.Go(func() {
@@ -345,7 +345,7 @@ func TestAServersErrorsAreFailuresAndRaiseNoLimit(t *testing.T) {
 				}
 				callers.Wait()
 				assert.Equal(g, 500, g.count(outcome), err)
-				assert.Equal(g, outcome != command.OutcomeFailure, g.door().Slots.Limit > before, err)
+				assert.Equal(g, outcome != command.OutcomeFailure, g.door().Slots.Limit > coldBurst, err)
 			})
 		}
 	}

@@ -301,6 +301,7 @@ func TestA2SlowUploadsAreNeitherRefusedNorSlowness(t *testing.T) {
 }
 
 func TestAServersErrorsAreFailuresAndRaiseNoLimit(t *testing.T) {
+	const coldBurst = 250 // is admitted before any call has ended
 	for status, outcome := range map[int]string{200: "success", 404: "success", 429: "failure", 500: "failure"} {
 		for _, body := range []bool{false, true} {
 			inWorld(t, "HTTP1", func(w *world) {
@@ -310,10 +311,9 @@ func TestAServersErrorsAreFailuresAndRaiseNoLimit(t *testing.T) {
 						_, _ = io.WriteString(rw, "text")
 					}
 				}))
-				before := w.door().Slots.Limit
 				traffic(1000, 0, func(int) bool { return knock(h, http.MethodGet, "/", nil) > 0 })
 				assert.Equal(w, counts{outcome: 1000}, w.outcomes("door"), status)
-				assert.Equal(w, outcome == "success", w.door().Slots.Limit > before, status)
+				assert.Equal(w, outcome == "success", w.door().Slots.Limit > coldBurst, status)
 			})
 		}
 	}

@@ -28,7 +28,7 @@ type Transport struct {
 
 // withDefaults suits a client that was busy before it was wrapped. Any option or property overrides them.
 func withDefaults(options ...command.Option) []command.Option {
-	return append([]command.Option{command.Defaults(command.MaxConcurrentIfQueued(1000), command.IdleTimeout(time.Minute))}, options...)
+	return append([]command.Option{command.Defaults(command.ColdBurst(500), command.MaxConcurrentIfQueued(1000), command.IdleTimeout(time.Minute))}, options...)
 }
 
 // NewTransport protects the requests that go through base, or through

@@ -100,7 +100,7 @@ func TestA1HungCallsDoNotPileUp(t *testing.T) {
 func TestA1AWaitEndsWithinTheCallersDeadline(t *testing.T) {
 	eachIsolation(t, func(r *rig) {
 		c := r.guarded("Full", command.Timeout(time.Minute))
-		holders := new(crowd).burst(100, executing(r.Context(), c, sleeping(time.Second)))
+		holders := new(crowd).burst(250, executing(r.Context(), c, sleeping(time.Second)))
 		synctest.Wait()
 		start := time.Now()
 		got, err := c.Execute(r.deadlineAfter(200*ms), sleeping(ms))
@@ -143,6 +143,22 @@ func TestA2AColdBurstLosesNothing(t *testing.T) {
 			}
 			return err
 		}).shareLost(), "an Answer grows the limit as a success does")
+	})
+}
+
+func TestA2AColdBurstOfSlowCallsLosesNothing(t *testing.T) {
+	eachIsolation(t, func(r *rig) {
+		assert.Zero(r, new(crowd).burst(250, executing(r.Context(), r.define("Slow"), sleeping(900*ms))).shareLost())
+	})
+}
+
+func TestA2CallersWhoLeaveTheLineDoNotCostTheOthersTheirTurn(t *testing.T) {
+	eachIsolation(t, func(r *rig) {
+		c, dependency := r.define("Batch", command.Timeout(30*time.Second)), workers(20, 50*ms)
+		batch := new(crowd).burst(2000, executing(r.Context(), c, dependency))
+		hurried := new(crowd).arrive(20, 4*time.Second, func() error { return executing(r.deadlineAfter(200*ms), c, dependency)() })
+		assert.Zero(r, batch.shareLost())
+		assert.Positive(r, hurried.shareLost())
 	})
 }
 
@@ -247,6 +263,52 @@ func TestA2AnOldCongestionIsForgotten(t *testing.T) {
 		require.Less(r, r.metrics("Calm").Slots.Limit, 20)
 		time.Sleep(time.Minute)
 		assert.Zero(r, new(crowd).burst(2000, executing(r.Context(), c, sleeping(30*ms))).shareLost())
+	})
+}
+
+func TestA2AFewCallsThatNeverReturnDoNotShutOutAHealedDependency(t *testing.T) {
+	eachIsolation(t, func(r *rig) {
+		c, end := r.define("Healed", command.Timeout(command.Forever)), make(chan struct{})
+		defer close(end)
+		new(crowd).arrive(100, 6*time.Second, executing(r.Context(), c, workers(1, 30*ms))).Wait()
+		new(crowd).arrive(10, 4*time.Second, executing(r.Context(), c, func(context.Context) (string, error) {
+			<-end
+			return "", nil
+		}))
+		time.Sleep(4 * time.Second)
+		assert.Less(r, new(crowd).arrive(10, 20*time.Second, executing(r.Context(), c, sleeping(30*ms))).shareLost(), 0.1)
+		assert.Zero(r, new(crowd).burst(300, executing(r.Context(), c, sleeping(30*ms))).shareLost())
+	})
+}
+
+func TestA2BatchesOfDifferentSpeedsLoseNothing(t *testing.T) {
+	eachIsolation(t, func(r *rig) {
+		c := r.define("Batches")
+		for range 5 {
+			for _, takes := range []time.Duration{20 * ms, 400 * ms} {
+				assert.Zero(r, new(crowd).burst(80, executing(r.Context(), c, sleeping(takes))).shareLost())
+				time.Sleep(2 * time.Second)
+			}
+		}
+	})
+}
+
+func TestA2ADependencyThatTakesMinutesLosesNothing(t *testing.T) {
+	eachIsolation(t, func(r *rig) {
+		c := r.define("Slow", command.Timeout(10*time.Minute))
+		assert.Zero(r, new(crowd).arrive(1, 15*time.Minute, executing(r.Context(), c, sleeping(70*time.Second))).shareLost())
+	})
+}
+
+func TestFixingALimitRefusesTheWaitersThatItHasNoRoomFor(t *testing.T) {
+	eachIsolation(t, func(r *rig) {
+		c := r.define("Switched", command.Timeout(command.Forever), command.ConcurrencyCeiling(2))
+		callers := new(crowd).burst(10, executing(r.Context(), c, sleeping(time.Second)))
+		synctest.Wait()
+		require.NoError(r, r.reg.Update("Switched", command.MaxConcurrent(3)))
+		synctest.Wait()
+		assert.Equal(r, scheduler.PoolStats{Limit: 3, InUse: 3}, r.metrics("Switched").Slots)
+		assert.InDelta(r, 0.7, callers.shareLost(), 0)
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rxhystrix/hystrix/internal/clock"
 	"github.com/rxhystrix/hystrix/internal/event"
+	"github.com/rxhystrix/hystrix/internal/limit"
 	"github.com/rxhystrix/hystrix/internal/scope"
 	"github.com/rxhystrix/hystrix/internal/stream"
 )
@@ -37,12 +38,13 @@ type Call struct {
 	sending   bool  // the subscriber has a value, or the function waits on its caller, so the clock is stopped
 	satisfied bool  // the subscriber has had enough
 	timedOut  bool
-	left      bool // the caller's context ended first
-	overdue   bool // by its deadline
-	answered  bool // the dependency did, though the outcome is no success
-	monitored bool // the link's monitor counts it as waiting
-	plain     bool // it had no detail when it was settled
-	leased    bool // the caller has the result, and its lease will give the outcome
+	left      bool       // the caller's context ended first
+	overdue   bool       // by its deadline
+	answered  bool       // the dependency did, though the outcome is no success
+	monitored bool       // the link's monitor counts it as waiting
+	plain     bool       // it had no detail when it was settled
+	mark      limit.Mark // of its slot's ticket
+	leased    bool       // the caller has the result, and its lease will give the outcome
 
 	// These need no lock.
 	related   bool // it has relations, which are set before the call starts

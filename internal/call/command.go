@@ -11,12 +11,13 @@ import (
 
 // A Command is what a command adds to its protections.
 type Command struct {
-	Name     string
-	Single   bool    // it has one result, so values aren't counted
-	Instance bool    // it stands for one instance of the service whose command calls it
-	Limits   *Limits // nil if timeouts are off
-	Alarm    *Alarm
-	Running  Gauge
+	Name      string
+	Single    bool    // it has one result, so values aren't counted
+	Instance  bool    // it stands for one instance of the service whose command calls it
+	ColdBurst int     // see limit.Caller
+	Limits    *Limits // nil if timeouts are off
+	Alarm     *Alarm
+	Running   Gauge
 	// NewError makes a *command.Error, which this package can't name.
 	NewError func(fault.Failure) error
 

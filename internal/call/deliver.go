@@ -70,6 +70,7 @@ func (c *Call) pause() bool {
 	}
 	c.sent++
 	c.sending = true
+	c.parkLocked()
 	c.unmonitorLocked()
 	return true
 }

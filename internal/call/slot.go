@@ -12,7 +12,9 @@ import (
 type Bulkhead interface {
 	TryAcquire() bool
 	Release()
-	Park(delta int) // see limit.Gate
+	// These are limit.Gate's.
+	Park(delta int)
+	Pause(mark limit.Mark, admitted clock.Instant)
 }
 
 // TakeSlot makes its caller responsible for the call's slot, and returns the bulkhead, if any.
@@ -37,9 +39,13 @@ func (c *Call) Release(slot Bulkhead) {
 
 // parkLocked parks the call's slot for as long as its function waits on its caller.
 func (c *Call) parkLocked() {
-	switch paused := c.pauses > 0 && c.functions > 0 && c.link.bulkhead != nil; {
+	switch paused := c.pauses > 0 && c.sent == 0 && c.functions > 0 && c.link.bulkhead != nil; {
 	case paused && !c.parked:
 		c.parked = true
+		if c.mark != 0 {
+			c.link.bulkhead.Pause(c.mark, c.readyLocked())
+			c.mark = 0
+		}
 		c.link.bulkhead.Park(1)
 	case !paused && c.parked:
 		c.parked = false
@@ -50,15 +56,26 @@ func (c *Call) parkLocked() {
 // Caller describes the call to its bulkhead.
 func (c *Call) Caller() limit.Caller {
 	holdsSlot := func(outer *Call) bool { return outer.link.bulkhead == c.link.bulkhead && outer.runningAt(c.start) }
-	return limit.Caller{Priority: limit.PriorityOf(c), Deadline: c.expiry(), Nested: slices.ContainsFunc(c.Callers(), holdsSlot)}
+	caller := limit.Caller{
+		Priority: limit.PriorityOf(c), Deadline: c.expiry(), ColdBurst: limit.ColdBurst,
+		Nested: slices.ContainsFunc(c.Callers(), holdsSlot),
+	}
+	if command := c.link.command; command != nil {
+		caller.ColdBurst = command.ColdBurst
+	}
+	return caller
 }
 
+// Admitted is given the mark of the call's ticket, before its function starts.
+func (c *Call) Admitted(mark limit.Mark) { c.mark = mark }
+
 // FirstWait returns how the wait for the first answer has ended, just now and with err, and how
-// long the dependency had by then.
-func (c *Call) FirstWait(err error) (took time.Duration, how limit.Ending) {
+// long the dependency had by then. It brings the ticket's mark up to date.
+func (c *Call) FirstWait(ticket *limit.Ticket, err error) (took time.Duration, how limit.Ending) {
 	now := clock.Now()
 	c.mu.Lock()
 	took, expired := now.Sub(c.readyLocked()), c.expiredLocked(now)
+	ticket.Mark, c.mark = c.mark, 0
 	c.mu.Unlock()
 	switch {
 	case expired || c.departure(now, err != nil).err != nil:

@@ -65,7 +65,7 @@ func (ch *Chain) newPlan(state *registry.Command, ofKey registry.Predicates) *pl
 	}
 	predicates := ch.registry.Predicates().With(ch.options.Predicates).With(p.FamilyUpdated).With(ofKey).With(p.Updated)
 	p.link = call.LinkOf(p.compose(call.Stream[values](f.Run), predicates)).In(&call.Command{
-		Name: state.Name(), Single: f.Run.Single(), Instance: ch.options.Instance,
+		Name: state.Name(), Single: f.Run.Single(), Instance: ch.options.Instance, ColdBurst: setting.ColdBurst.In(p.Values),
 		Limits: p.limits, Alarm: state.Alarm, Running: p.Meter, NewError: newError,
 		Answer: predicates.Answer, BadRequest: predicates.BadRequest, Repeatable: f.Repeatable, Discard: f.Discard,
 	})

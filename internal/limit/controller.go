@@ -9,6 +9,8 @@ const (
 	// initial is the limit until something is known. It is high enough for most bursts, and
 	// low enough that a dependency which hangs at the start isn't buried.
 	initial = 100
+	// ColdBurst is the default of [Caller.ColdBurst].
+	ColdBurst = 250
 	// floor is low so that fifty clients together can still spare a small server.
 	floor = 2
 	// few is a load that can't be halved.
@@ -89,6 +91,14 @@ func (c *controller) move(limit float64, why Reason) {
 	c.limit = limit
 }
 
+// stretch makes room for a burst that comes before anything is known. To wait for
+// a slow dependency's first answers would cost the rest of the burst its time.
+func (c *controller) stretch(inFlight int) {
+	if c.last.latency == 0 && c.reason == Initial {
+		c.limit = max(c.limit, float64(inFlight))
+	}
+}
+
 // answer is told of an answer that came while other calls waited for a slot. Quick ones
 // triple the limit in a round trip, so that a burst or a cold start needn't wait for rounds.
 func (c *controller) answer(took float64) (grew bool) {
@@ -99,18 +109,32 @@ func (c *controller) answer(took float64) (grew bool) {
 }
 
 // warn is told of a round that isn't over, with its running calls at their ages. If that is
-// too slow already, no more calls than now may be in flight until more is known.
+// too slow already, and a good part of the callers' time, no more calls than now may
+// be in flight until more is known.
 func (c *controller) warn(r reading) {
-	if c.normal > 0 && c.trial == nil && c.earned == 0 && r.atLeast() > c.target(r.allowance) {
+	if c.normal > 0 && c.trial == nil && c.earned == 0 && r.atLeast() > max(c.target(r.allowance), min(r.allowance/8, 4)) {
 		c.earned = c.limit
 		c.move(min(c.limit, max(r.current, few)), Measuring)
 	}
 }
 
-// forget ends a congestion or a trial, when there have been no calls to do that.
+// forget ends a congestion or a trial, for a load that turns out to be light.
 func (c *controller) forget() {
+	if t := c.trial; t != nil && t.peak.useful() && !c.looksQueued(t.peak) && !c.congested() {
+		c.learn(t.peak.latency, t.peak.allowance)
+	}
 	c.move(max(c.limit, initial), Initial)
-	c.trial, c.congestion, c.queuedRounds, c.earned = nil, 0, 0, 0
+	c.trial, c.congestion = nil, 0
+}
+
+// makeRoom is for when every slot is held by calls that don't end. Only another
+// call can show that the dependency has healed, but they must not pile up.
+func (c *controller) makeRoom(inFlight int) {
+	most := max(initial, c.earned)
+	if c.trial != nil {
+		most = max(most, c.trial.limit)
+	}
+	c.move(max(c.limit, min(float64(inFlight+floor), most)), Measuring)
 }
 
 // round is told of a round that has ended.

@@ -20,7 +20,7 @@ type Gate struct {
 	size, limit            atomic.Int32
 	adaptive               atomic.Bool
 	lookAt                 atomic.Int64 // from when on calls that start go to the tuner
-	roundStart             atomic.Int64 // calls from before this go to the tuner as they end
+	hearBefore             atomic.Int64 // calls from before this go to the tuner as they end
 
 	mu       sync.Mutex
 	maxQueue int32
@@ -35,6 +35,8 @@ type Caller struct {
 	Priority Priority
 	// Deadline is the earlier of its caller's and its timeout's, or clock.Never.
 	Deadline clock.Instant
+	// ColdBurst is how many calls may be in flight for it to get in, while nothing is known of the dependency.
+	ColdBurst int
 	// Nested says that it is made by a call which holds a slot here, and so must not wait for that.
 	Nested bool
 	// Untimed says that it won't report to [Gate.End].
@@ -45,19 +47,28 @@ type Caller struct {
 type Ticket struct {
 	admitted clock.Instant
 	round    clock.Instant // the start of the round that times the call, if any
+	// Mark is zero unless a round times the call. Its holder zeroes it on passing it to [Gate.Pause].
+	Mark Mark
 }
 
-// Fix sets the number of slots, and how many calls may wait for one. Calls keep their places.
+// A Mark tells a round from its neighbours, in little room.
+type Mark uint8
+
+// Fix sets the number of slots, and how many calls may wait for one. Calls keep their places, unless
+// they are waiting under an adaptive limit and the queue has no room for them.
 func (g *Gate) Fix(size, maxQueue int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.adaptive.Store(false)
+	wasAdaptive := g.adaptive.Swap(false)
 	g.size.Store(int32(min(size, math.MaxInt32)))
 	g.limit.Store(math.MaxInt32)
 	g.lookAt.Store(int64(clock.Never))
-	g.roundStart.Store(0)
+	g.hearBefore.Store(0)
 	g.maxQueue, g.tuner = int32(min(maxQueue, math.MaxInt32)), nil
 	g.settleLocked(clock.Now())
+	if wasAdaptive {
+		g.trimLocked()
+	}
 }
 
 // Adapt makes the gate find its limit, up to ceiling. One that does so already keeps what it has learnt.
@@ -109,6 +120,16 @@ func (g *Gate) Park(delta int) {
 	}
 }
 
+// Pause is told that a timed call, admitted at about that time, has turned to its caller. Its age
+// is no latency from then on, but the time that it takes in the end still counts.
+func (g *Gate) Pause(mark Mark, admitted clock.Instant) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if t := g.tuner; t != nil && t.round.running > 0 && t.round.mark() == mark && admitted > t.round.start.Add(-time.Second) {
+		t.round.stop(admitted)
+	}
+}
+
 // wake misses nobody: a call counts itself as waiting before it tries for a slot a last time.
 func (g *Gate) wake() {
 	if g.waiting.Load() > 0 {
@@ -125,6 +146,9 @@ func (g *Gate) Enter(caller Caller) (Ticket, *Waiter, error) {
 	now, adaptive := clock.Now(), g.adaptive.Load()
 	if adaptive && g.tuner == nil {
 		g.tuner = &tuner{controller: newController()}
+	}
+	if t := g.tuner; t != nil && g.inFlight() < caller.ColdBurst && g.waiting.Load() == 0 {
+		t.stretch(g.inFlight() + 1)
 	}
 	g.settleLocked(now)
 	if g.TryAcquire() || adaptive && caller.Nested && g.take(math.MaxInt32) {
@@ -143,7 +167,7 @@ func (g *Gate) Enter(caller Caller) (Ticket, *Waiter, error) {
 func (g *Gate) ticketLocked(now, arrived clock.Instant, caller Caller) Ticket {
 	ticket := Ticket{admitted: now}
 	if t := g.tuner; t != nil && !caller.Untimed && t.admit(now, g.inFlight(), caller.Deadline.Sub(arrived)) {
-		ticket.round = t.round.start
+		ticket.round, ticket.Mark = t.round.start, t.round.mark()
 	}
 	return ticket
 }
@@ -155,7 +179,7 @@ func (g *Gate) Adaptive() bool { return g.adaptive.Load() }
 
 // Watches reports whether [Gate.End] has any use for the call. For most it has none.
 func (g *Gate) Watches(ticket Ticket) bool {
-	return ticket.round != 0 || int64(ticket.admitted) < g.roundStart.Load() || g.waiting.Load() > 0 && g.Adaptive()
+	return ticket.round != 0 || int64(ticket.admitted) < g.hearBefore.Load() || g.waiting.Load() > 0 && g.Adaptive()
 }
 
 // End is told how a call's wait for its first answer ended, and how long the dependency had by then.
@@ -166,7 +190,7 @@ func (g *Gate) End(ticket Ticket, took time.Duration, how Ending) {
 	if t == nil {
 		return
 	}
-	t.end(ticket, took, how)
+	t.end(now, ticket, took, how)
 	// Slots that the limit has and the ceiling withholds are of no use.
 	if how == Answered && g.waiting.Load() > 0 && g.limit.Load() < g.size.Load() && t.answer(took.Seconds()) {
 		g.retryLocked()
@@ -176,8 +200,8 @@ func (g *Gate) End(ticket Ticket, took time.Duration, how Ending) {
 
 // settleLocked brings the limit up to date, and then decides the calls that wait.
 func (g *Gate) settleLocked(now clock.Instant) {
-	if t := g.tuner; t != nil && t.advance(now, g.inFlight()) {
-		g.retryLocked()
+	if t := g.tuner; t != nil {
+		t.advance(now, g.inFlight())
 	}
 	g.publishLocked(now)
 	if g.lines != nil {
@@ -197,9 +221,5 @@ func (g *Gate) publishLocked(now clock.Instant) {
 		t.movedAt = now
 	}
 	g.lookAt.Store(int64(t.nextLook(now)))
-	if t.round.admitted > 0 {
-		g.roundStart.Store(int64(t.round.start))
-	} else {
-		g.roundStart.Store(0)
-	}
+	g.hearBefore.Store(int64(t.hearBefore(now)))
 }

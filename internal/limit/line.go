@@ -14,8 +14,8 @@ const (
 	lasting = 3
 	// shortWait is all that a call waits in a line that is shedding.
 	shortWait = 25 * time.Millisecond
-	// calm is how long a line must have refused nobody before it stops shedding.
-	calm = time.Second
+	// A line sheds for between shortestShed and longestShed at a time.
+	shortestShed, longestShed = 250 * time.Millisecond, 4 * time.Second
 )
 
 // A Waiter is a call's place in a line.
@@ -44,31 +44,52 @@ type line struct {
 	growths int
 	grew    clock.Instant
 
-	lost     bool // a call ran out of time since the last look, or the backlog would be longer
+	lost int // since the last look
+
 	shedding bool
 	refused  clock.Instant // when it last shed a call
+	since    clock.Instant // when it began to, with no long pause since
+	retryAt  clock.Instant
 }
 
 // look notes whether the backlog has grown. inFlight is a part of it, since a cut only moves calls here.
 func (l *line) look(now clock.Instant, inFlight int, congested bool) {
-	l.shedding = l.shedding && now.Sub(l.refused) < calm
+	if now >= l.retryAt || now.Sub(l.refused) > time.Second {
+		l.retry()
+	}
 	switch backlog := l.waiters.Len() + inFlight; {
 	case l.waiters.Len() == 0:
-		l.looked, l.backlog, l.growths, l.lost = now, 0, 0, false
+		l.looked, l.backlog, l.growths, l.lost = now, 0, 0, 0
 	case now.Sub(l.looked) < lookEvery:
-	case backlog > l.backlog+l.backlog/16, l.lost:
-		l.looked, l.backlog, l.grew, l.lost = now, backlog, now, false
-		l.growths++
 	default:
-		l.looked = now
+		if backlog+l.lost > l.backlog+l.backlog/16 { // those that ran out of time would still be in it
+			l.backlog, l.grew = backlog, now
+			l.growths++
+		}
+		l.looked, l.lost = now, 0
 	}
-	if !congested || !l.growing(now) {
+	if l.shedding || !congested || !l.growing(now) {
 		return
 	}
 	w := l.oldest()
-	if l.refused != 0 && now.Sub(l.refused) < 10*calm || l.growths >= 2*lasting && now.Sub(w.since) > w.until.Sub(w.since)/3 {
-		l.shedding, l.refused = true, now
+	if l.shedLately(now) || l.growths >= 2*lasting && now.Sub(w.since) > w.until.Sub(w.since)/3 {
+		l.shed(now)
 	}
+}
+
+func (l *line) shedLately(now clock.Instant) bool {
+	return l.refused != 0 && now.Sub(l.refused) < 2*longestShed
+}
+
+// shed goes on for about as long as the overload has lasted so far, and then has to prove it anew.
+func (l *line) shed(now clock.Instant) {
+	if !l.shedLately(now) {
+		l.since = now
+	}
+	if !l.shedding {
+		l.shedding, l.retryAt = true, now.Add(min(max(now.Sub(l.since), shortestShed), longestShed))
+	}
+	l.refused = now
 }
 
 func (l *line) growing(now clock.Instant) bool {
@@ -76,7 +97,7 @@ func (l *line) growing(now clock.Instant) bool {
 }
 
 // retry makes the line patient again. Callers who come straight back when they are refused look
-// like an overload for as long as it sheds, so it must prove the growth anew now and then.
+// like an overload for as long as it sheds, but make no backlog grow.
 func (l *line) retry() {
 	if l.shedding {
 		l.shedding, l.backlog, l.growths = false, 0, 0
@@ -86,13 +107,15 @@ func (l *line) retry() {
 // next returns the call that should get a free slot.
 func (l *line) next(now clock.Instant) *Waiter {
 	if l.shedding || l.growing(now) {
-		return l.waiters.Back().Value.(*Waiter)
+		return l.newest()
 	}
 	l.moved = now
 	return l.oldest()
 }
 
 func (l *line) oldest() *Waiter { return l.waiters.Front().Value.(*Waiter) }
+
+func (l *line) newest() *Waiter { return l.waiters.Back().Value.(*Waiter) }
 
 // due returns when w is to be refused, if the line doesn't move for as long as stall.
 func (l *line) due(w *Waiter, stall time.Duration) clock.Instant {
@@ -102,10 +125,12 @@ func (l *line) due(w *Waiter, stall time.Duration) clock.Instant {
 	return min(w.until, max(w.since, l.moved).Add(stall))
 }
 
-// lose notes that a call was refused after waiting.
+// lose notes that a call was refused after waiting, or that its caller has left.
 func (l *line) lose(now clock.Instant) {
-	l.lost = !l.shedding
-	if l.shedding = l.shedding || l.growths >= lasting; l.shedding {
-		l.refused = now
+	if !l.shedding {
+		l.lost++
+	}
+	if l.shedding || l.growing(now) {
+		l.shed(now)
 	}
 }

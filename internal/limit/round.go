@@ -13,7 +13,7 @@ const (
 	roundEvery                 = 100 * time.Millisecond
 	fewestSamples, mostSamples = 8, 200
 	// longestAllowance stands for that of a caller who allows more, or has no deadline.
-	longestAllowance = time.Minute
+	longestAllowance = 24 * time.Hour
 )
 
 // A round is some calls that were admitted one after another, and what became of them. Calls
@@ -62,12 +62,14 @@ func (r *round) calls() int16 { return int16(r.answered.n) + r.unanswered + r.ru
 
 func (r *round) allowance() float64 { return float64(r.allowances) / float64(r.admitted) }
 
-// stop is told that a call, admitted at that time, is no longer running. It returns the call's start.
-func (r *round) stop(admitted clock.Instant) (start float64) {
-	start = admitted.Sub(r.start).Seconds()
-	r.running--
-	r.starts -= start
-	return start
+func (r *round) mark() Mark { return Mark(uint64(r.start)/uint64(time.Millisecond)%255) + 1 }
+
+// stop is told that a call, admitted at that time, is no longer running.
+func (r *round) stop(admitted clock.Instant) {
+	if r.running > 0 {
+		r.running--
+		r.starts -= admitted.Sub(r.start).Seconds()
+	}
 }
 
 func (r *round) answer(start, took float64) {
@@ -86,13 +88,13 @@ func (r *round) waiting(now clock.Instant) float64 {
 	return max(0, float64(r.running)*now.Sub(r.start).Seconds()-r.starts)
 }
 
-// over reports whether enough is known. The last few calls aren't waited for if they
-// look like the others' tail, and none is waited for longer than patience.
-func (r *round) over(now clock.Instant, patience time.Duration) bool {
+// over reports whether enough is known. The last few calls aren't waited for if they look like
+// the others' tail, or have taken far longer than those. With no answer, nothing is known.
+func (r *round) over(now clock.Instant) bool {
 	switch since := now.Sub(r.last); {
 	case r.running == 0:
 		return r.closed(now)
-	case since >= patience:
+	case since >= time.Second && since.Seconds()*r.answered.n > 4*r.answered.y:
 		return true
 	default:
 		return r.closed(now) && since >= slack && 5*r.running < r.calls()-3 && 3*r.waiting(now) <= r.answered.y+float64(r.wasted)

@@ -17,6 +17,8 @@ type trial struct {
 func (c *controller) startTrial(r reading) {
 	c.trial = &trial{peak: r, limit: max(c.limit, c.earned)}
 	switch roomy := r.latency < 0.8*r.allowance && r.answered >= 0.75 && !c.looksQueued(r) && !c.congested(); {
+	case roomy && r.load() < floor && r.current < few: // there is nothing to cut
+		c.adopt(r, r.latency)
 	case roomy && r.load() < 4*few: // so little that some more can't matter
 		c.try(max(r.current, r.inFlight) + 2*few)
 	case roomy && r.current > 1.5*r.inFlight: // it has risen by itself since r's calls began

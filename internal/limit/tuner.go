@@ -9,8 +9,8 @@ import (
 const (
 	// remeasureEvery is how often clients join in a trial, if the dependency is quick.
 	remeasureEvery = 5 * time.Second
-	// forgetAfter is how long without a call makes a congestion old news.
-	forgetAfter = 30 * time.Second
+	// A congestion is over when there has been no call for idleAfter, or none has had to wait for easedAfter.
+	idleAfter, easedAfter = time.Second, 5 * time.Second
 )
 
 // An Ending is how a call's wait for its first answer ended.
@@ -27,6 +27,8 @@ const (
 type tuner struct {
 	controller
 	round       round
+	activeAt    clock.Instant // when a call last began or ended, as far as it has heard
+	pressedAt   clock.Instant // when one last waited, or the limit was cut
 	refusedAt   clock.Instant
 	movedAt     clock.Instant
 	remeasureAt clock.Instant // zero unless a joint trial is wanted
@@ -34,7 +36,7 @@ type tuner struct {
 
 // admit reports whether a call that is starting is to be timed. inFlight counts it.
 func (t *tuner) admit(now clock.Instant, inFlight int, allowance time.Duration) bool {
-	if t.round.admitted == 0 {
+	if t.activeAt = now; t.round.admitted == 0 {
 		if now.Sub(t.round.start) < roundEvery && t.trial == nil {
 			return false
 		}
@@ -51,10 +53,13 @@ func (t *tuner) admit(now clock.Instant, inFlight int, allowance time.Duration) 
 }
 
 // end is told of a call that has stopped waiting for its first answer.
-func (t *tuner) end(ticket Ticket, took time.Duration, how Ending) {
+func (t *tuner) end(now clock.Instant, ticket Ticket, took time.Duration, how Ending) {
 	r, seconds := &t.round, took.Seconds()
-	switch {
+	switch t.activeAt = now; {
 	case r.admitted == 0:
+		return
+	case how == Answered && r.answered.n == 0 && ticket.round != r.start && ticket.admitted.Sub(r.last) > time.Second:
+		t.round = round{} // its calls are hung, and the dependency has healed
 		return
 	case ticket.round != r.start:
 		if ticket.round != 0 || ticket.admitted < r.start {
@@ -62,11 +67,14 @@ func (t *tuner) end(ticket Ticket, took time.Duration, how Ending) {
 		}
 		return
 	}
-	began := r.stop(ticket.admitted)
+	if ticket.Mark != 0 {
+		r.stop(ticket.admitted)
+	}
+	began := ticket.admitted.Sub(r.start).Seconds()
 	switch known := t.normal > 0; {
 	case how == Answered:
 		r.answer(began, seconds)
-	case how == Lost && (known && seconds > t.quick || !known && took >= time.Second/2):
+	case how == Lost && (known && seconds > t.hurried() || !known && took >= time.Second/2):
 		r.waste(began, 2*seconds) // it would have taken longer, and was work for nothing
 	case how == Failed && known && seconds > t.target(r.allowance()):
 		r.waste(began, seconds)
@@ -74,55 +82,56 @@ func (t *tuner) end(ticket Ticket, took time.Duration, how Ending) {
 	// A quick failure, or a caller in a hurry, says nothing of latency.
 }
 
-// advance ends the round if that is due, and reports whether it was the end of a trial.
-func (t *tuner) advance(now clock.Instant, inFlight int) (tried bool) {
-	r := &t.round
-	if r.running == 0 && now.Sub(r.last) > forgetAfter {
-		t.forget()
-		t.round = round{last: now}
+// hurried returns the time within which a call that is lost had too little to tell anything.
+func (t *tuner) hurried() float64 {
+	if t.last.useful() && !t.looksQueued(t.last) {
+		return max(t.quick, 0.75*t.last.latency)
 	}
+	return t.quick
+}
+
+// advance ends the round if that is due.
+func (t *tuner) advance(now clock.Instant, inFlight int) {
+	t.recover(now, inFlight)
 	if t.remeasureDue(now) {
 		if t.trial == nil {
-			t.round = round{last: now}
+			t.round = round{}
 		}
 		t.joinTrial()
 	}
-	if r.admitted == 0 {
-		if t.trial != nil && now.Sub(r.last) >= max(time.Second, duration(2*t.normal)) {
-			t.makeRoom(now, inFlight)
+	switch r := &t.round; {
+	case r.admitted == 0:
+	case r.over(now):
+		trying := t.trial != nil
+		if r.calls() > 0 {
+			t.controller.round(r.read(now, inFlight, t.quick))
 		}
-		return false
-	}
-	if !r.over(now, t.patience()) {
-		if r.closed(now) && r.calls() > 0 {
-			t.warn(r.read(now, inFlight, t.quick))
+		if !trying && t.trial != nil {
+			t.pressedAt = now
 		}
-		return false
+		t.round = round{start: r.start}
+	case r.closed(now) && r.calls() > 0:
+		t.warn(r.read(now, inFlight, t.quick))
 	}
-	if r.calls() > 0 {
-		reading, trying := r.read(now, inFlight, t.quick), t.trial != nil
-		t.controller.round(reading)
-		tried = trying && t.trial == nil
-	}
-	t.round = round{start: r.start, last: now}
-	return tried
 }
 
-// makeRoom lets a trial begin whose slots are all held by calls that don't end.
-func (t *tuner) makeRoom(now clock.Instant, inFlight int) {
-	t.round.last = now
-	t.move(max(t.limit, min(float64(inFlight+floor), t.trial.limit)), Measuring)
-}
-
-// patience is how long a round waits for its last calls. It doubles for as long as none ends.
-func (t *tuner) patience() time.Duration {
-	return min(max(time.Second, duration((2+2*t.last.answered)*t.last.latency)), longestAllowance)
+// recover lifts a limit that is down for no good reason, since rounds alone might take long to.
+func (t *tuner) recover(now clock.Instant, inFlight int) {
+	patience := duration(2 * max(t.normal, t.last.latency*t.last.answered))
+	switch still := now.Sub(t.activeAt); {
+	case inFlight >= int(t.limit) && still > max(idleAfter, patience):
+		t.activeAt = now
+		t.makeRoom(inFlight)
+	case t.limit >= initial && t.trial == nil && !t.congested():
+	case inFlight == 0 && still > idleAfter, t.earned == 0 && now.Sub(t.pressedAt) > max(easedAfter, 2*patience):
+		t.forget()
+	}
 }
 
 // remeasureDue goes by the wall clock. One client alone can't empty a queue that many
 // have made, and this way they all try at once.
 func (t *tuner) remeasureDue(now clock.Instant) bool {
-	doubtful := t.doubtful(now.Sub(t.refusedAt) < 2*calm)
+	doubtful := t.doubtful(now.Sub(t.refusedAt) < 2*time.Second)
 	due := doubtful && t.remeasureAt != 0 && now >= t.remeasureAt
 	if !doubtful {
 		t.remeasureAt = 0
@@ -146,6 +155,18 @@ func (t *tuner) nextLook(now clock.Instant) clock.Instant {
 		return now.Add(roundEvery / 4)
 	}
 	return 0
+}
+
+// hearBefore returns the time before which a call must have begun for the tuner to want to hear of its end.
+func (t *tuner) hearBefore(now clock.Instant) clock.Instant {
+	switch r := &t.round; {
+	case r.admitted == 0:
+		return 0
+	case r.answered.n == 0 && now.Sub(r.last) > time.Second: // its calls may be hung
+		return clock.Never
+	default:
+		return r.start
+	}
 }
 
 func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }

@@ -61,7 +61,7 @@ func (g *Gate) dispatchLocked(now clock.Instant) {
 		}
 	}
 	if t != nil && g.waiting.Load() > 0 {
-		t.round.pressed = true
+		t.round.pressed, t.pressedAt = true, now
 	}
 }
 
@@ -69,6 +69,17 @@ func (g *Gate) refuseLocked(now clock.Instant, w *Waiter) {
 	g.lineLocked(w.caller.Priority).lose(now)
 	g.tuner.refusedAt, w.refusal = now, g.refusalLocked()
 	g.leaveLocked(w)
+}
+
+// trimLocked refuses the calls that a fixed queue has no room for, the least deserving first.
+func (g *Gate) trimLocked() {
+	for p := Low; p <= High && g.lines != nil; p++ {
+		for l := g.lineLocked(p); l.waiters.Len() > 0 && g.waiting.Load() > g.maxQueue; {
+			w := l.newest()
+			w.refusal = g.refusalLocked()
+			g.leaveLocked(w)
+		}
+	}
 }
 
 func (g *Gate) retryLocked() {
@@ -84,7 +95,7 @@ func (t *tuner) stall() time.Duration {
 	if t.normal == 0 {
 		return longestStall
 	}
-	return min(t.patience(), max(longestStall, duration(4*t.normal)))
+	return min(max(time.Second, duration(4*t.last.latency)), max(longestStall, duration(4*t.normal)))
 }
 
 // Await waits until w has a slot, or is refused, or ctx ends.
@@ -131,6 +142,9 @@ func (g *Gate) giveUp(w *Waiter) {
 	g.mu.Lock()
 	admitted := w.place == nil && w.refusal == nil
 	if w.place != nil {
+		if g.tuner != nil { // a server sees no deadlines, only clients who leave
+			g.lineLocked(w.caller.Priority).lose(clock.Now())
+		}
 		g.leaveLocked(w)
 	}
 	g.mu.Unlock()

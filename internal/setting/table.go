@@ -51,6 +51,7 @@ var (
 
 // The settings of a command that Hystrix lacks. Zero turns a feature off.
 var (
+	ColdBurst        = count(Command, "execution.isolation.coldBurst", 250, 0, many)
 	SemaphoreCeiling = count(Command, "execution.isolation.semaphore.ceiling", 10_000, 1, many)
 
 	IdleTimeout = span(Command, "execution.idleTimeoutInMilliseconds", 0, 1).following(Timeout)
