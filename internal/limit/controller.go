@@ -91,13 +91,9 @@ func (c *controller) move(limit float64, why Reason) {
 	c.limit = limit
 }
 
-// stretch makes room for a burst that comes before anything is known. To wait for
-// a slow dependency's first answers would cost the rest of the burst its time.
-func (c *controller) stretch(inFlight int) {
-	if c.last.latency == 0 && c.reason == Initial {
-		c.limit = max(c.limit, float64(inFlight))
-	}
-}
+// cold reports whether nothing is known yet. A burst is then let in, since to wait for a slow
+// dependency's first answers would cost the rest of it their time.
+func (c *controller) cold() bool { return c.last.latency == 0 && c.reason == Initial }
 
 // answer is told of an answer that came while other calls waited for a slot. Quick ones
 // triple the limit in a round trip, so that a burst or a cold start needn't wait for rounds.
@@ -112,7 +108,7 @@ func (c *controller) answer(took float64) (grew bool) {
 // too slow already, and a good part of the callers' time, no more calls than now may
 // be in flight until more is known.
 func (c *controller) warn(r reading) {
-	if c.normal > 0 && c.trial == nil && c.earned == 0 && r.atLeast() > max(c.target(r.allowance), min(r.allowance/8, 4)) {
+	if c.normal > 0 && c.trial == nil && c.earned == 0 && r.atLeast() > max((c.quick+c.target(r.allowance))/2, min(r.allowance/10, 4)) {
 		c.earned = c.limit
 		c.move(min(c.limit, max(r.current, few)), Measuring)
 	}
@@ -196,7 +192,7 @@ func (c *controller) hold(r reading, target float64) {
 // relax follows a dependency that is coping. It keeps room above the load, and
 // slowly gives up more than that, so that an old peak doesn't let in a flood.
 func (c *controller) relax(r reading, target float64) {
-	wanted := r.scaled(min(3, target/r.latency))
+	wanted := max(r.scaled(min(3, target/r.latency)), c.earned)
 	if r.latency <= c.quick && (!r.pressed || r.lingering > r.load()) {
 		wanted = max(wanted, min(r.lingering+initial, 1.25*c.limit))
 	}

@@ -147,11 +147,8 @@ func (g *Gate) Enter(caller Caller) (Ticket, *Waiter, error) {
 	if adaptive && g.tuner == nil {
 		g.tuner = &tuner{controller: newController()}
 	}
-	if t := g.tuner; t != nil && g.inFlight() < caller.ColdBurst && g.waiting.Load() == 0 {
-		t.stretch(g.inFlight() + 1)
-	}
 	g.settleLocked(now)
-	if g.TryAcquire() || adaptive && caller.Nested && g.take(math.MaxInt32) {
+	if g.TryAcquire() || adaptive && g.takeBeyondLimitLocked(caller) {
 		ticket := g.ticketLocked(now, now, caller)
 		g.publishLocked(now)
 		return ticket, nil, nil
@@ -162,6 +159,15 @@ func (g *Gate) Enter(caller Caller) (Ticket, *Waiter, error) {
 	w := g.joinLocked(now, caller)
 	g.settleLocked(now)
 	return Ticket{}, w, nil
+}
+
+// takeBeyondLimitLocked is for the calls that an adaptive limit must not keep waiting.
+func (g *Gate) takeBeyondLimitLocked(caller Caller) bool {
+	if g.tuner.cold() && g.take(int32(caller.ColdBurst)) {
+		g.tuner.limit = max(g.tuner.limit, float64(g.inFlight()))
+		return true
+	}
+	return caller.Nested && g.take(math.MaxInt32)
 }
 
 func (g *Gate) ticketLocked(now, arrived clock.Instant, caller Caller) Ticket {
@@ -201,7 +207,7 @@ func (g *Gate) End(ticket Ticket, took time.Duration, how Ending) {
 // settleLocked brings the limit up to date, and then decides the calls that wait.
 func (g *Gate) settleLocked(now clock.Instant) {
 	if t := g.tuner; t != nil {
-		t.advance(now, g.inFlight())
+		t.advance(now, g.inFlight(), g.refusingLocked(now))
 	}
 	g.publishLocked(now)
 	if g.lines != nil {

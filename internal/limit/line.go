@@ -44,7 +44,8 @@ type line struct {
 	growths int
 	grew    clock.Instant
 
-	lost int // since the last look
+	lost   int // since the last look
+	lostAt clock.Instant
 
 	shedding bool
 	refused  clock.Instant // when it last shed a call
@@ -127,7 +128,7 @@ func (l *line) due(w *Waiter, stall time.Duration) clock.Instant {
 
 // lose notes that a call was refused after waiting, or that its caller has left.
 func (l *line) lose(now clock.Instant) {
-	if !l.shedding {
+	if l.lostAt = now; !l.shedding {
 		l.lost++
 	}
 	if l.shedding || l.growing(now) {

@@ -29,7 +29,6 @@ type tuner struct {
 	round       round
 	activeAt    clock.Instant // when a call last began or ended, as far as it has heard
 	pressedAt   clock.Instant // when one last waited, or the limit was cut
-	refusedAt   clock.Instant
 	movedAt     clock.Instant
 	remeasureAt clock.Instant // zero unless a joint trial is wanted
 }
@@ -91,9 +90,9 @@ func (t *tuner) hurried() float64 {
 }
 
 // advance ends the round if that is due.
-func (t *tuner) advance(now clock.Instant, inFlight int) {
+func (t *tuner) advance(now clock.Instant, inFlight int, refusing bool) {
 	t.recover(now, inFlight)
-	if t.remeasureDue(now) {
+	if t.remeasureDue(now, refusing) {
 		if t.trial == nil {
 			t.round = round{}
 		}
@@ -130,8 +129,8 @@ func (t *tuner) recover(now clock.Instant, inFlight int) {
 
 // remeasureDue goes by the wall clock. One client alone can't empty a queue that many
 // have made, and this way they all try at once.
-func (t *tuner) remeasureDue(now clock.Instant) bool {
-	doubtful := t.doubtful(now.Sub(t.refusedAt) < 2*time.Second)
+func (t *tuner) remeasureDue(now clock.Instant, refusing bool) bool {
+	doubtful := t.doubtful(refusing)
 	due := doubtful && t.remeasureAt != 0 && now >= t.remeasureAt
 	if !doubtful {
 		t.remeasureAt = 0

@@ -67,8 +67,12 @@ func (g *Gate) dispatchLocked(now clock.Instant) {
 
 func (g *Gate) refuseLocked(now clock.Instant, w *Waiter) {
 	g.lineLocked(w.caller.Priority).lose(now)
-	g.tuner.refusedAt, w.refusal = now, g.refusalLocked()
+	w.refusal = g.refusalLocked()
 	g.leaveLocked(w)
+}
+
+func (g *Gate) refusingLocked(now clock.Instant) bool {
+	return g.lines != nil && now.Sub(max(g.lines[0].lostAt, g.lines[1].lostAt, g.lines[2].lostAt)) < 2*time.Second
 }
 
 // trimLocked refuses the calls that a fixed queue has no room for, the least deserving first.
