@@ -1,6 +1,7 @@
 package command_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rxhystrix/hystrix"
 	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/scheduler"
 )
@@ -233,4 +235,29 @@ func TestA2AFewTimeoutsLongAgoCostABurstNothing(t *testing.T) {
 			assert.Equal(r, 50, r.answered(r.start(50, healthy)))
 		}, how.Option)
 	})
+}
+
+func TestAdaptiveHidesASizeThatADefaultGives(t *testing.T) {
+	eachIsolation(t, func(t *testing.T, how isolation) {
+		synctest.Test(t, func(t *testing.T) {
+			r := newSettingsRig(t, command.NewRegistry(command.Classic()), "K", how.Option, command.Adaptive())
+			r.set(forKey(how.size, "default"), "3")
+			r.wantAdaptive("K", 10_000)
+			r.set(forKey(how.size, "K"), "4")
+			r.wantFixed("K", 4, 0)
+		})
+	})
+}
+
+func TestACommandUnderASemaphoreLeavesItsSharedPoolAlone(t *testing.T) {
+	for _, option := range []command.Option{command.Adaptive(), command.Defaults(command.MaxConcurrent(3)), command.ConcurrencyCeiling(5)} {
+		for _, own := range []command.Option{{}, command.MaxQueue(2)} {
+			reg := command.NewRegistry()
+			run := func(context.Context, int) (int, error) { return 0, nil }
+			hystrix.NewCommand(reg, "Pooled", run, command.Pool("shared"), own)
+			before := reg.Pool("shared").Stats()
+			hystrix.NewCommand(reg, "Inline", run, command.Pool("shared"), underSemaphore.Option, option)
+			assert.Equal(t, before, reg.Pool("shared").Stats())
+		}
+	}
 }

@@ -23,6 +23,18 @@ func MaxQueue(n int) Option {
 	return set("MaxQueue", setting.MaxQueue, n)
 }
 
+// Adaptive lets the limit follow the dependency, though a default property or the registry's
+// defaults give a size or a queue. Without those it does so anyway.
+func Adaptive() Option {
+	return option(func(o *registry.Options) {
+		for _, s := range setting.All {
+			if s.OfFixedLimit {
+				o.Choose("Adaptive", s, setting.Adaptive)
+			}
+		}
+	})
+}
+
 // MaxConcurrentIfQueued is the size of a pool that has a [MaxQueue] and no [MaxConcurrent].
 // It fixes nothing by itself, so an adapter can give it among its [Defaults]. The default is 10.
 func MaxConcurrentIfQueued(n int) Option {

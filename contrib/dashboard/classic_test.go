@@ -177,7 +177,7 @@ func TestPoolAndCommandWithOneNameStaySeparate(t *testing.T) {
 func TestAnAdaptivePoolHasNoBoundOnItsQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reg := command.NewRegistry()
-		a := define(reg, "A", command.Timeout(command.Forever))
+		a := define(reg, "A", command.Timeout(command.Forever), command.ColdBurst(0))
 		limit := reg.Pool("A").Stats().Limit
 		for range limit + 5 {
 			a.Queue(t.Context(), hang)

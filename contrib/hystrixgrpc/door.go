@@ -3,11 +3,7 @@ package hystrixgrpc
 import (
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
 	"runtime"
-	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/rxhystrix/hystrix"
@@ -20,49 +16,18 @@ const doorCeiling = 1_000_000
 // A door admits a server's RPCs, each as a call of one command. The call runs on a goroutine
 // of its own, beside the handler and not around it, since a command would recover its panics.
 type door struct {
-	reg     *command.Registry
-	name    string
 	command *hystrix.Command[*admission, struct{}]
-	lookAt  atomic.Int64 // when to look next for a limit that was meant for clients, in Unix seconds
 }
 
 func newDoor(reg *command.Registry, name string, options []command.Option) *door {
 	// These are options and not command.Defaults, so that they beat what a registry sets for its clients.
 	pinned := []command.Option{
-		command.Isolation(command.Semaphore), command.ConcurrencyCeiling(doorCeiling), command.Timeout(command.Forever),
+		command.Isolation(command.Semaphore), command.Adaptive(), command.ConcurrencyCeiling(doorCeiling), command.Timeout(command.Forever),
 		command.BreakerEnabled(false), command.RateLimit(0, 1), command.LogEnabled(false),
 	}
 	run := func(ctx context.Context, a *admission) (struct{}, error) { return struct{}{}, a.hold(ctx) }
-	d := &door{reg: reg, name: name}
-	d.command = hystrix.NewCommand(reg, name, run, append(pinned, options...)...).
-		WithRepeatable(func(*admission) bool { return false })
-	if limit := d.fixedLimit(); limit.Level == command.FromRegistry {
-		panic(fmt.Sprintf("hystrixgrpc: Shed %q: the registry's defaults would fix the server's limit at %s; "+
-			"give Shed a command.MaxConcurrent, or first set %s to adaptive", name, limit.Value, limit.Property))
-	}
-	return d
-}
-
-// fixedLimit returns the setting that fixes the limit, if any. No option can undo one that is set for all commands.
-func (d *door) fixedLimit() command.Setting {
-	for _, s := range d.reg.Settings(d.name) {
-		if strings.HasSuffix(s.Property, ".execution.isolation.semaphore.maxConcurrentRequests") && s.Value != "adaptive" {
-			return s
-		}
-	}
-	return command.Setting{}
-}
-
-// warnOfDefaultLimit is called at a refusal, and looks once a minute.
-func (d *door) warnOfDefaultLimit(ctx context.Context) {
-	now, due := time.Now().Unix(), d.lookAt.Load()
-	if now < due || !d.lookAt.CompareAndSwap(due, now+60) {
-		return
-	}
-	if limit := d.fixedLimit(); limit.Level == command.FromDefaultProperty {
-		slog.WarnContext(ctx, "hystrix: a server is refusing requests at a limit that a default property has fixed",
-			"command", d.name, "limit", limit.Value, "remedy", limit.Property+"=adaptive")
-	}
+	return &door{hystrix.NewCommand(reg, name, run, append(pinned, options...)...).
+		WithRepeatable(func(*admission) bool { return false })}
 }
 
 // enter waits for a slot. It returns nil if the RPC is refused, or ctx ends first.
@@ -71,7 +36,6 @@ func (d *door) enter(ctx context.Context) *admission {
 	a := &admission{admitted: make(chan struct{}), outcome: make(chan error, 1), over: make(chan struct{})}
 	go func() {
 		defer close(a.over)
-		growStack(0)
 		_, _ = d.command.Execute(ctx, a)
 	}()
 	select {
@@ -82,18 +46,8 @@ func (d *door) enter(ctx context.Context) *admission {
 		return a
 	case <-a.over:
 		a.end(context.Canceled) // under Goroutine isolation, hold may have started all the same
-		d.warnOfDefaultLimit(ctx)
 		return nil
 	}
-}
-
-// growStack makes room for the call while there is little to copy. Left to happen
-// deep inside the command, growing the stack doubles the door's cost.
-//
-//go:noinline
-func growStack(i int) byte {
-	var room [4 << 10]byte
-	return room[i]
 }
 
 var errPanicked = errors.New("the handler panicked")

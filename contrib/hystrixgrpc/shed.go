@@ -30,8 +30,7 @@ const streamOpening = 10 * time.Millisecond
 // command has no timeout, breaker or rate limit, and a ceiling of a million, whatever is set for
 // reg's other commands. Interceptors that use one name share its limit, so give one Shed to both.
 //
-// It panics if an option is invalid, or if the limit would be fixed by reg's own
-// defaults, as by command.Classic, and not by options.
+// It panics if an option is invalid.
 func Shed(reg *command.Registry, name string, options ...command.Option) ServerOption {
 	d := newDoor(reg, name, options)
 	return ServerOption{func(s *server) { s.door = d }}

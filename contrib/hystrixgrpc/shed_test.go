@@ -409,22 +409,16 @@ func TestSettingsMeantForClientsLeaveTheDoorAlone(t *testing.T) {
 	})
 }
 
-func TestALimitMeantForClientsIsNeverTakenSilently(t *testing.T) {
-	assert.PanicsWithValue(t, `hystrixgrpc: Shed "door": the registry's defaults would fix the server's limit at 10; `+
-		"give Shed a command.MaxConcurrent, or first set hystrix.command.door.execution.isolation.semaphore.maxConcurrentRequests to adaptive",
-		func() { hystrixgrpc.Shed(command.NewRegistry(command.Classic()), "door") })
-
-	var log strings.Builder
-	defer slog.SetDefault(slog.Default())
-	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
-	behindDoor(t, nil, func(g *guarded) {
+func TestALimitMeantForClientsDoesNotReachTheDoor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := guard(t, command.NewRegistry(command.Classic()), nil)
 		require.NoError(g, g.reg.Set("hystrix.command.default.execution.isolation.semaphore.maxConcurrentRequests", "1"))
 		g.occupy(time.Hour)
 		for _, call := range g.kinds() {
-			assert.Error(g, call(g.Context(), method, taking(0)))
+			assert.NoError(g, call(g.Context(), method, taking(0)))
 		}
+		assert.True(g, g.door().Slots.Adaptive)
 	})
-	assert.Equal(t, 1, strings.Count(log.String(), "a default property has fixed\" command=door limit=1"))
 }
 
 func TestSheddingOptionsRefuseBadArguments(t *testing.T) {

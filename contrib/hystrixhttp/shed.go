@@ -14,8 +14,7 @@ import (
 // Unless options say otherwise, the command has no timeout, breaker or rate limit, and a ceiling of
 // a million, whatever is set for reg's other commands. Middlewares that use one name share its limit.
 //
-// It panics if an option is invalid, or if the limit would be fixed by reg's own
-// defaults, as by command.Classic, and not by options.
+// It panics if an option is invalid.
 func Shed(reg *command.Registry, name string, options ...command.Option) MiddlewareOption {
 	d := newDoor(reg, name, options)
 	return MiddlewareOption{func(m *middleware) { m.door = d }}

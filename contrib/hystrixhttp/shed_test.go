@@ -3,7 +3,6 @@ package hystrixhttp_test
 import (
 	"context"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
@@ -369,34 +368,18 @@ func TestSettingsMeantForClientsLeaveTheDoorAlone(t *testing.T) {
 	})
 }
 
-func TestALimitMeantForClientsIsNeverTakenSilently(t *testing.T) {
-	classic := func() *command.Registry { return command.NewRegistry(command.Classic()) }
-	assert.PanicsWithValue(t, `hystrixhttp: Shed "door": the registry's defaults would fix the server's limit at 10; `+
-		"give Shed a command.MaxConcurrent, or first set hystrix.command.door.execution.isolation.semaphore.maxConcurrentRequests to adaptive",
-		func() { hystrixhttp.Shed(classic(), "door") })
-	assert.NotPanics(t, func() { hystrixhttp.Shed(classic(), "door", command.MaxConcurrent(500)) })
+func TestALimitMeantForClientsDoesNotReachTheDoor(t *testing.T) {
 	inWorld(t, "HTTP1", func(w *world) {
-		w.reg = classic()
-		require.NoError(w, w.reg.Set("hystrix.command.door.execution.isolation.semaphore.maxConcurrentRequests", "adaptive"))
-		w.shed(echo)
+		w.reg = command.NewRegistry(command.Classic())
+		h := w.shed(hangAt("/hang"))
+		require.NoError(w, w.reg.Set("hystrix.command.default.execution.isolation.semaphore.maxConcurrentRequests", "1"))
+		w.occupy(h, "/hang")
+		assert.Equal(w, 200, knock(h, http.MethodGet, "/", nil))
 		assert.True(w, w.door().Slots.Adaptive)
-	})
 
-	var log strings.Builder
-	defer slog.SetDefault(slog.Default())
-	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
-	for key, warnings := range map[string]int{"default": 1, "door": 0} {
-		inWorld(t, "HTTP1", func(w *world) {
-			log.Reset()
-			h := w.shed(hangAt("/hang"))
-			require.NoError(w, w.reg.Set("hystrix.command."+key+".execution.isolation.semaphore.maxConcurrentRequests", "1"))
-			w.occupy(h, "/hang")
-			for range 3 {
-				assert.Equal(w, 503, knock(h, http.MethodGet, "/", nil))
-			}
-			assert.Equal(w, warnings, strings.Count(log.String(), "a default property has fixed\" command=door limit=1"))
-		})
-	}
+		require.NoError(w, w.reg.Set("hystrix.command.door.execution.isolation.semaphore.maxConcurrentRequests", "1"))
+		assert.Equal(w, 503, knock(h, http.MethodGet, "/", nil))
+	})
 }
 
 func TestADoorMayHaveAFixedQueue(t *testing.T) {

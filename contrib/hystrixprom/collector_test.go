@@ -329,7 +329,7 @@ func TestAnAdaptiveLimitShowsItsValueItsWaitersAndWhyItMoved(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			reg := command.NewRegistry()
-			cmd := define(reg, "K", command.Isolation(isolation))
+			cmd := define(reg, "K", command.Isolation(isolation), command.ColdBurst(0))
 			slots := func() scheduler.PoolStats { return reg.Snapshot().Commands[0].Slots }
 			first := slots().Limit
 			for range first + 50 {

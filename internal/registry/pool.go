@@ -115,8 +115,8 @@ func isFixed(v setting.Values) bool {
 func (o *Options) withholdPoolSize() *Options {
 	size := &Options{values: map[*setting.Setting]choice{}, defaults: map[*setting.Setting]choice{}}
 	move := func(from, to map[*setting.Setting]choice) {
-		for _, s := range []*setting.Setting{setting.CoreSize.Setting, setting.PoolCeiling.Setting} {
-			if c, ok := from[s]; ok {
+		for s, c := range from {
+			if s == setting.CoreSize.Setting || s == setting.PoolCeiling.Setting || s.Scope == setting.Pool && c.value == setting.Adaptive {
 				to[s] = c
 				delete(from, s)
 			}
