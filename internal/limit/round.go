@@ -101,6 +101,11 @@ func (r *round) over(now clock.Instant) bool {
 	}
 }
 
+// hung reports whether most of its calls had gone long with no answer, at that time.
+func (r *round) hung(at clock.Instant) bool {
+	return r.running > 0 && 2*r.answered.n < float64(r.calls()) && at.Sub(r.last) > time.Second/2
+}
+
 // bypassed reports whether quick answers flow past the calls that have had none. Those are then long
 // polls, or go to a part of the dependency that is down, and a lower limit would cure neither.
 func (r *round) bypassed(quick float64) bool {

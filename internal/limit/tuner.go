@@ -57,8 +57,10 @@ func (t *tuner) end(now clock.Instant, ticket Ticket, took time.Duration, how En
 	switch t.activeAt = now; {
 	case r.admitted == 0:
 		return
-	case how == Answered && r.answered.n == 0 && ticket.round != r.start && ticket.admitted.Sub(r.last) > time.Second:
-		t.round = round{} // its calls are hung, and the dependency has healed
+	case how == Answered && ticket.round != r.start && r.hung(ticket.admitted) && (r.answered.n == 0 || seconds <= t.quick):
+		t.round = round{} // the dependency has healed, so the round is old news
+		t.move(max(t.limit, t.earned), Answers)
+		t.earned = 0
 		return
 	case ticket.round != r.start:
 		if ticket.round != 0 || ticket.admitted < r.start {
@@ -161,7 +163,7 @@ func (t *tuner) hearBefore(now clock.Instant) clock.Instant {
 	switch r := &t.round; {
 	case r.admitted == 0:
 		return 0
-	case r.answered.n == 0 && now.Sub(r.last) > time.Second: // its calls may be hung
+	case r.hung(now):
 		return clock.Never
 	default:
 		return r.start
