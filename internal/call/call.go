@@ -39,7 +39,6 @@ type Call struct {
 	satisfied bool  // the subscriber has had enough
 	timedOut  bool
 	left      bool       // the caller's context ended first
-	overdue   bool       // by its deadline
 	answered  bool       // the dependency did, though the outcome is no success
 	monitored bool       // the link's monitor counts it as waiting
 	plain     bool       // it had no detail when it was settled
@@ -72,6 +71,7 @@ type detail struct {
 	pauses             int32         // waits on the caller, in progress
 	gap                time.Duration // the longest wait for a later value
 	parked             bool          // its slot is, during those
+	overdue            bool          // the caller left by its deadline
 	keys               int32         // in a collapser's batch
 	queued             bool          // for a slot, while the timeout ran
 	monitoredFrom      clock.Instant // when its latest wait began, if after the start

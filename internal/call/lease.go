@@ -275,7 +275,7 @@ func (l *Lease) record(now clock.Instant, gone departure, err, reason error) {
 	}
 	c.mu.Lock()
 	c.end, c.cause, c.left, c.leased = now, err, left, false
-	c.answered, c.overdue = answered, gone.overdue
+	c.answered, c.detailLocked().overdue = answered, gone.overdue
 	c.Note(e)
 	c.mu.Unlock()
 	if left && gone.err != nil {

@@ -79,7 +79,9 @@ func (c *Call) judge(now clock.Instant, err error) error {
 	c.recordLocked(now, e, cause)
 	// A value that its caller didn't wait for is an answer all the same, if it came in time.
 	c.answered = answered && e == kind || e == event.Cancelled && c.result != nil && !c.expiredLocked(now)
-	c.overdue = gone.overdue
+	if gone.overdue {
+		c.detailLocked().overdue = true
+	}
 	var late Value
 	if e != event.Success {
 		late, c.result = c.result, nil
