@@ -125,14 +125,16 @@ func (d draw) canStall() bool {
 }
 
 // hasVolume leaves out traffic that is too thin for Hystrix's own rule, which is all that
-// Classic has; and an instance that has no limit on a wait and has never answered, whose
-// service runs out of slots, and opens, first.
+// Classic has; and an instance whose waits nothing ends, or that has no limit on a wait and has
+// never answered. Its service runs out of slots, and opens, first, and no more calls reach it.
 func (d draw) hasVolume() bool {
 	if d.setup.name == "Classic" {
 		fewBatches := d.way.name == "collapser" && d.habit.burst > 1
 		return d.habit.name != "mostly in a hurry" && !fewBatches && (d.sickness != stalls || d.way.name == "stream")
 	}
-	return d.way.name != "HTTP instance" || d.setup.timeout != command.Forever || !d.cold
+	_, deadline := d.habit.call(0, &dependency{latency: d.latency, spread: d.spread})
+	endless := d.sickness == deaf || d.sickness == hung && deadline == 0
+	return d.way.name != "HTTP instance" || d.setup.timeout != command.Forever || !d.cold && !endless
 }
 
 func (d draw) String() string {

@@ -147,6 +147,7 @@ func (c *controller) round(r reading) {
 		c.continueTrial(r)
 	case c.congested() && (queued || r.atLeast() < 1.15*target || r.load() < few && r.atLeast() < 1.5*target):
 		c.hold(r, target)
+	case !r.useful() && r.current < few && r.load() < 2*few: // such as a breaker's probes, where there is nothing to cut
 	case r.atLeast() > target, r.pressed && r.atLeast() > c.quick && r.latency > 0.85*target:
 		c.startTrial(r)
 	case r.answered > 0:

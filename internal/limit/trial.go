@@ -9,6 +9,7 @@ package limit
 type trial struct {
 	peak   reading // the one with the most load
 	limit  float64 // before it began
+	borne  float64 // the load before it, which was served in time; zero if there was none
 	rounds int
 	joint  bool // other clients are trying too
 }
@@ -16,6 +17,9 @@ type trial struct {
 // startTrial halves the load, unless the dependency may well have room and more load will do as well.
 func (c *controller) startTrial(r reading) {
 	c.trial = &trial{peak: r, limit: max(c.limit, c.earned)}
+	if c.last.useful() {
+		c.trial.borne = c.last.load()
+	}
 	switch roomy := r.latency < 0.8*r.allowance && r.answered >= 0.75 && !c.looksQueued(r) && !c.congested(); {
 	case roomy && r.load() < floor && r.current < few: // there is nothing to cut
 		c.adopt(r, r.latency)
@@ -102,6 +106,13 @@ func (c *controller) adopt(r reading, normal float64) {
 func (c *controller) holdDown(r reading) {
 	t := c.trial
 	limit := t.peak.scaled(c.target(r.allowance) / t.peak.latency)
-	c.limit, c.reason = max(min(limit, t.limit), c.limit), Congested
 	c.trial, c.congestion = nil, wary
+	switch {
+	case t.peak.useful():
+	case t.borne > 0: // it has not, as when the dependency was hung
+		limit = max(limit, r.lingering+1.25*t.borne)
+	case t.peak.answered == 0 && !c.looksQueued(r): // nor has anything else, so answers must find the limit anew
+		c.congestion = 0
+	}
+	c.limit, c.reason = max(min(limit, t.limit), c.limit), Congested
 }
