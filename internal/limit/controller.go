@@ -18,6 +18,8 @@ const (
 	// slack is the rise in latency that never counts as congestion, however quick the
 	// dependency is. It covers pauses for garbage collection and a busy scheduler.
 	slack = 100 * time.Millisecond
+	// varied is the least spread of normal latencies in which a queue shows.
+	varied = 0.2
 	// wary is how many quick rounds in a row end a congestion. One may be luck.
 	wary = 4
 )
@@ -76,7 +78,7 @@ func (c *controller) looksQueued(r reading) bool {
 	if c.queuedRounds > 1 || c.congested() { // a queue is likelier now
 		alike *= 1.5
 	}
-	return c.spread > 0.2 && r.spread+r.noise < alike
+	return c.spread > varied && r.spread+r.noise < alike
 }
 
 func (c *controller) learn(normal, allowance float64) {

@@ -68,6 +68,9 @@ func (c *controller) continueTrial(r reading) {
 	level = level || !t.joint && r.inFlight < 0.75*c.limit && r.sameAs(c.last)
 	// Other clients' queue is never so steady while they are all cutting. A longer route is.
 	steady := r.within(c.last, 0.03) && r.within(t.peak, 0.03)
+	if c.spread <= varied { // nothing looks queued where latencies were always alike, but chance explains less
+		level = level && r.within(c.last, 0.02)
+	}
 
 	switch {
 	case !r.useful():
