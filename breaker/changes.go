@@ -47,12 +47,12 @@ type Change struct {
 func (b *Breaker) Changes() observable.Observable[Change] {
 	b.mustExist()
 	return observable.Observable[Change](stream.Of(func(ctx context.Context, next func(Change) bool) error {
-		var last *Change
+		state := b.State() // as the subscriber knows it
 		return b.changes.Stream(func(c *Change, missed int) {
-			if c.Missed = missed; last != nil {
-				c.From = last.To
+			if c.Missed = missed; missed > 0 {
+				c.From = state
 			}
-			last = new(*c)
+			state = c.To
 		})(ctx, next)
 	}))
 }
