@@ -3,6 +3,7 @@ package behavior
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -162,19 +163,24 @@ func TestA2CallersWhoLeaveTheLineDoNotCostTheOthersTheirTurn(t *testing.T) {
 	})
 }
 
-// The dependency is full, but callers who wait for their answers can't overload it.
+// The dependency is full, but callers who wait for their answers can't overload it. The first
+// calls may have stood anywhere in its queue, and so have set any latency as normal.
 func TestA2AFixedSetOfCallersTakesTurns(t *testing.T) {
 	eachIsolation(t, func(r *rig) {
-		call, callers := executing(r.Context(), r.define("Busy"), workers(10, 50*ms)), new(crowd)
-		end := time.Now().Add(12 * time.Second)
-		for range 120 {
-			callers.Go(func() {
-				for time.Now().Before(end) {
-					callers.call(call)
-				}
-			})
+		for _, first := range []time.Duration{50 * ms, 200 * ms, 300 * ms, 400 * ms, 500 * ms} {
+			c := r.define(fmt.Sprint("Busy ", first))
+			new(crowd).burst(16, executing(r.Context(), c, sleeping(first))).Wait()
+			call, callers := executing(r.Context(), c, workers(10, 50*ms)), new(crowd)
+			end := time.Now().Add(6 * time.Second)
+			for range 120 {
+				callers.Go(func() {
+					for time.Now().Before(end) {
+						callers.call(call)
+					}
+				})
+			}
+			assert.Zero(r, callers.shareLost(), first)
 		}
-		assert.Zero(r, callers.shareLost())
 	})
 }
 

@@ -40,11 +40,11 @@ type line struct {
 	moved   clock.Instant // when its oldest call last got a slot
 
 	looked  clock.Instant
-	backlog int // the most that was seen at a look, with the calls in flight
+	backlog int // as it last grew, with the calls in flight
 	growths int
 	grew    clock.Instant
 
-	lost   int // since the last look
+	lost   int // since it last grew
 	lostAt clock.Instant
 
 	shedding bool
@@ -64,10 +64,10 @@ func (l *line) look(now clock.Instant, inFlight int, congested bool) {
 	case now.Sub(l.looked) < lookEvery:
 	default:
 		if backlog+l.lost > l.backlog+l.backlog/16 { // those that ran out of time would still be in it
-			l.backlog, l.grew = backlog, now
+			l.backlog, l.grew, l.lost = backlog, now, 0
 			l.growths++
 		}
-		l.looked, l.lost = now, 0
+		l.looked = now
 	}
 	if l.shedding || !congested || !l.growing(now) {
 		return

@@ -21,9 +21,9 @@ func (g *Gate) joinLocked(now clock.Instant, caller Caller) *Waiter {
 		allowance := caller.Deadline.Sub(now)
 		needed := allowance / 2
 		if t.normal > 0 {
-			needed = duration(2 * t.quick)
+			needed = duration(1.5 * min(t.quick, t.last.latency))
 		}
-		w.until = caller.Deadline.Add(-min(max(needed, allowance/5), allowance-allowance/4))
+		w.until = caller.Deadline.Add(-min(max(needed, allowance/5), allowance/5*3))
 	}
 	if g.lines == nil {
 		g.lines = new([3]line)
