@@ -32,7 +32,9 @@ func newSite(t testing.TB, options ...dashboard.Option) *site {
 		"hystrix.command.default.execution.timeout.enabled":                "false",
 		"hystrix.command.default.circuitBreaker.sleepWindowInMilliseconds": "3600000",
 	}))
-	s.serve(dashboard.New(t.Context(), s.reg, options...).ServeHTTP)
+	// The test's own context ends while its tabs are still open, and they would log the 503.
+	life, end := context.WithCancel(context.Background())
+	s.serve(dashboard.New(life, s.reg, options...).ServeHTTP)
 	page := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*s.page.Load())(w, r) })
 	mux := http.NewServeMux()
 	mux.Handle("/{$}", page)
@@ -40,6 +42,7 @@ func newSite(t testing.TB, options ...dashboard.Option) *site {
 	mux.Handle("/stripped/", http.StripPrefix("/stripped/", page))
 	s.Server = httptest.NewServer(mux)
 	t.Cleanup(s.Close)
+	t.Cleanup(end)
 	return s
 }
 
