@@ -1,0 +1,2 @@
+// Package hystrixredis protects the commands of a go-redis client.
+package hystrixredis
