@@ -22,8 +22,10 @@ func (c *Command[In, Out]) Execute(ctx context.Context, in In) (Out, error) {
 // released, and the error given then is the call's outcome. The timeout bounds only
 // the wait for the result, and the request cache is not used.
 //
-// With an error the lease is nil, unless the function gave a value beside it. That call
-// has its outcome and no slot, and the lease only keeps the function's context alive.
+// With an error the lease is nil, unless the function gave a value beside it. That call has
+// its outcome and no slot, and the lease only keeps the function's context alive. A
+// fallback's result comes with a lease that does nothing. Operators see the call only as
+// far as its result.
 func (c *Command[In, Out]) Hold(ctx context.Context, in In) (Out, *command.Lease, error) {
 	record := chain.NewCall[In, Out](c.chain, in)
 	v, lease, err := c.chain.Hold(ctx, record)

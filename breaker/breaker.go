@@ -78,9 +78,11 @@ func New(s Settings) *Breaker {
 	return b
 }
 
-// Configure replaces the settings, or returns an error and changes nothing. The
-// state and the counts stay. A command's breaker is configured through its
-// registry, which would overwrite these.
+// Configure replaces the settings, or returns an error and changes nothing. A command's
+// breaker is configured through its registry, which would overwrite these.
+//
+// The state and the counts stay. If the window is resized, the counts are treated as new;
+// on a change to LastCalls, each old bucket takes the place of one call.
 func (b *Breaker) Configure(s Settings) error {
 	b.mustExist()
 	if err := s.validate(); err != nil {
@@ -119,8 +121,8 @@ func (b *Breaker) Health() Health {
 	return b.healthLocked(now)
 }
 
-// Reset closes the circuit and forgets its health, and the calls in flight. It
-// doesn't lift ForceOpen.
+// Reset closes the circuit and forgets its health, and the calls in flight. It doesn't lift
+// any forcing.
 func (b *Breaker) Reset() {
 	b.mustExist()
 	now := clock.Now()

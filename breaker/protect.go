@@ -37,6 +37,9 @@ func (e *OpenError) Unwrap() error { return ErrOpen }
 // Protect subscribes to src if b admits the call, and otherwise fails at once with
 // an [*OpenError]. Each subscription counts once, by what it shows of the dependency, as
 // a command's call does. It panics if b is nil.
+//
+// Streams that share a breaker share a circuit. Put Timeout inside Protect, so that it
+// counts as an error. From outside, it is the caller cancelling.
 func Protect[T any](src observable.Observable[T], b *Breaker) observable.Observable[T] {
 	if b == nil {
 		panic("breaker: Protect needs a breaker, got nil" + fault.BreakerLookup.Hint())

@@ -7,13 +7,14 @@ import (
 )
 
 // A Lease keeps a call going for a result that outlives its function, such as rows, a
-// transaction or a response's body. A command's Hold gives one. Until the lease ends,
-// the function's context lasts and the call keeps its slot.
+// transaction or a response's body. A command's Hold gives one. Until the lease ends, the
+// function's context lasts and the call keeps its slot. It is safe for concurrent use, and
+// a nil Lease does nothing.
 //
-// It ends by [Lease.Release], with the caller's context, at the idle timeout, or a few
-// seconds at most after it is garbage collected. So keep it for as long as the result
-// is in use; the result may refer to it, but if the call's input or context does, it is
-// never collected. It is safe for concurrent use, and a nil Lease does nothing.
+// It ends by [Lease.Release], or as a timeout at the idle timeout. It ends as cancelled
+// with the caller's context, or within five seconds of its garbage collection. So keep it
+// for as long as the result is in use; the result may refer to it, but if the call's input
+// or context does, it is never collected.
 type Lease call.Handle
 
 // ErrLeaseDropped is the cause with which a function's context ends when its lease

@@ -13,6 +13,10 @@ import (
 // LogChanges logs each change of a circuit's state from now on, until ctx ends or the
 // subscription is left. An opening is a warning, and the rest are information. Of a run of
 // failed probes only the first is logged. A slow log never holds up a call. If log is nil, it uses [slog.Default].
+//
+// A line also has "slow" if any calls were, and "missed" if the log fell behind.
+//
+//	level=WARN msg="hystrix: a circuit changed its state" command=GetPrice from=closed to=open reason="too many errors" calls=1 errors=1
 func (r *Registry) LogChanges(ctx context.Context, log *slog.Logger) *observable.Subscription {
 	return r.Changes().Subscribe(ctx, observable.Observer[breaker.Change]{
 		OnNext: func(c breaker.Change) {

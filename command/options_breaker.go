@@ -33,8 +33,8 @@ func MaxSleepWindow(d time.Duration) Option {
 // Probes is how many calls a half-open circuit admits. All must succeed. The default is 1.
 func Probes(n int) Option { return set("Probes", setting.Probes, n) }
 
-// LastCalls judges health by the last n calls, however old. The default, zero,
-// judges it by the [RollingWindow].
+// LastCalls judges health by the last n calls, however old, once there are n. The default,
+// zero, judges it by the [RollingWindow].
 func LastCalls(n int) Option { return set("LastCalls", setting.LastCalls, n) }
 
 // ConsecutiveFailures also opens the circuit on n errors in a row; zero is off. The default
@@ -45,17 +45,24 @@ func ConsecutiveFailures(n int) Option {
 
 // SlowCalls also opens the circuit when percent of the calls take d or longer to
 // give their first value. The default, a d of zero, is off.
+//
+// A call's retries are part of that time, and its wait for a turn isn't. One that is left
+// after d counts as slow too.
 func SlowCalls(d time.Duration, percent int) Option {
 	return all(set("SlowCalls", setting.SlowCall, d), set("SlowCalls' percent", setting.SlowPercent, percent))
 }
 
-// ForceOpen refuses every call, with no probes, while it is on. It beats [ForceClosed].
+// ForceOpen refuses every call, with no probes, while it is on. It beats [ForceClosed]. The
+// circuit keeps its own state underneath.
 func ForceOpen(on bool) Option { return set("ForceOpen", setting.ForceOpen, on) }
 
-// ForceClosed admits every call while it is on. The circuit keeps its own state underneath.
+// ForceClosed admits every call while it is on. The circuit goes on judging them, and may
+// open underneath.
 func ForceClosed(on bool) Option { return set("ForceClosed", setting.ForceClosed, on) }
 
-// BreakerEnabled turns the breaker on or off. The default is on.
+// BreakerEnabled turns the breaker on or off. The default is on. While it is off, every
+// call is admitted and none is judged, even under [ForceOpen], and the circuit keeps its
+// own state.
 func BreakerEnabled(on bool) Option { return set("BreakerEnabled", setting.BreakerEnabled, on) }
 
 // Classic gives Hystrix's own numbers as [Defaults]: ten slots, no waiting for one, a

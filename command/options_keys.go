@@ -14,10 +14,13 @@ func keyOption(apply func(*registry.KeyOptions)) KeyOption {
 	return KeyOption(registry.NewKeyOption(apply))
 }
 
-// MaxKeys is how many keys are listed and remembered. At the cap, a new key takes the
-// place of an idle one. If none is idle it still has its own settings and limit, but
-// its calls are counted under the command's own name, and it is forgotten with its
-// last call. The default is 1,000. It panics unless n is positive.
+// MaxKeys is how many keys are listed and remembered. The default is 1,000. It panics
+// unless n is positive.
+//
+// At the cap, a new key takes the place of an idle one, except one whose circuit is open
+// and that was called in the last minute. If there is none, or the key is over 512 bytes,
+// it still has its own settings, limit and circuit. But its calls are counted under the
+// command's own name, and it is forgotten with its last call.
 func MaxKeys(n int) KeyOption {
 	if n < 1 {
 		panic(fmt.Sprintf("hystrix: MaxKeys must be at least 1, got %d", n))

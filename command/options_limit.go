@@ -10,6 +10,9 @@ import (
 
 // MaxConcurrent fixes how many calls may run at once: the size of the command's pool,
 // or under [Semaphore] isolation its own limit. By default the limit follows the dependency.
+//
+// Size a fixed limit at the peak calls a second times the 99th percentile of latency in
+// seconds, plus some room.
 func MaxConcurrent(n int) Option {
 	return slots("MaxConcurrent", n, setting.CoreSize, setting.SemaphoreLimit)
 }

@@ -15,15 +15,16 @@ type Number interface {
 		~float32 | ~float64
 }
 
-// Reduce folds the values into seed with f, and sends the result when o
-// completes. Every subscription starts from the same seed, so one that f
-// modifies, such as a map, belongs inside [Defer].
+// Reduce folds the values into seed with f, and sends the result when o completes. Every
+// subscription starts from the same seed, so one that f modifies, such as a map, belongs
+// inside [Defer]. If o is empty, the result is seed.
 func Reduce[T, S any](o Observable[T], seed S, f func(S, T) S) Observable[S] {
 	required("Reduce", "f", f != nil)
 	return Scan(o, seed, f).TakeLast(1).DefaultIfEmpty(seed)
 }
 
-// Collect sends one slice of all the values when o completes.
+// Collect sends one slice of all the values when o completes. If there were none, it is
+// nil.
 func Collect[T any](o Observable[T]) Observable[[]T] {
 	return Reduce(o, nil, func(all []T, v T) []T { return append(all, v) })
 }

@@ -21,8 +21,9 @@ import (
 // of o's reaches every open group after its values, and the subscriber after their
 // results. Any other error in a group ends everything at once.
 //
-// More than 65,536 open groups, or [MaxGroups], fail with [ErrLimit]. The stream made
-// of a group that has ended keeps its place until it ends too, and o waits for that.
+// More than 65,536 open groups, or [MaxGroups], fail with [ErrLimit]. The stream made of a
+// group that has ended keeps its place until it ends too, and o waits for that. Each open
+// group has a goroutine.
 func GroupBy[T any, K comparable, R any](o Observable[T], key func(T) K, each func(K, Observable[T]) Observable[R], options ...GroupOption) Observable[R] {
 	required("GroupBy", "key", key != nil)
 	required("GroupBy", "each", each != nil)

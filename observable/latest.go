@@ -59,9 +59,10 @@ func (c *current[T]) empty() bool { return c.items == nil && !c.has }
 // WithLatestFrom sends f of each value of o and the latest value of other. It
 // completes when o does, or as soon as other completes without a value.
 //
-// The two run on goroutines of their own, so a value of o may come first even if
-// other has one ready. It is therefore not dropped, as in other Rx libraries: o
-// waits for other's first value.
+// The two run on goroutines of their own, so a value of o may come first even if other has
+// one ready. It is therefore not dropped, as in other Rx libraries: o waits for other's
+// first value. So does its end. If other may stay silent, give it a first value with
+// [Observable.StartWith], and filter out the results made of that.
 func WithLatestFrom[A, B, C any](o Observable[A], other Observable[B], f func(A, B) C) Observable[C] {
 	required("WithLatestFrom", "f", f != nil)
 	return grouped(func(ctx context.Context, g *stream.Group, next func(C) bool) error {

@@ -55,6 +55,9 @@ func Create[T any](source func(ctx context.Context, next func(T) bool) error) Ob
 // Relay is [Create] for writing an operator. Where Create is attached on entry,
 // Relay is attached when the first stream that operator runs with ctx is, so a
 // subscriber misses nothing of a hot input. Subscribe blocks until then.
+//
+// An operator that runs an input on another goroutine waits for it before returning. If it
+// no longer needs that input, it cancels it with the cause [ErrEnough].
 func Relay[T any](operator func(ctx context.Context, next func(T) bool) error) Observable[T] {
 	required("Relay", "operator", operator != nil)
 	checked := stream.Checked(operator)

@@ -8,10 +8,11 @@ import (
 	"github.com/rxhystrix/hystrix/internal/stream"
 )
 
-// Window is [Buffer] without the buffering. It calls each with a stream of the
-// next size values, runs the stream that each returns, and then goes on to the
-// next window. Like a group of [GroupBy], a window takes one subscription, from
-// within that stream, and what nobody is left to take of it is left out.
+// Window is [Buffer] without the buffering. It calls each with a stream of the next size
+// values, runs the stream that each returns, and then goes on to the next window. Like a
+// group of [GroupBy], a window takes one subscription, from within that stream, and what
+// nobody is left to take of it is left out. An error of o's reaches the open window after
+// its values, and the subscriber after its results.
 func Window[T, R any](o Observable[T], size int, each func(Observable[T]) Observable[R]) Observable[R] {
 	atLeast("Window", "size", size, 1)
 	required("Window", "each", each != nil)

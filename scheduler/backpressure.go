@@ -35,9 +35,10 @@ type Buffer struct {
 	OnFull Overflow // default Block
 }
 
-// Backpressure runs src on a goroutine of its own, ahead of the subscriber by up
-// to the buffer's size. The end of src, even an error, follows the buffered values.
-// It panics if buffer is invalid.
+// Backpressure runs src on a goroutine of its own, ahead of the subscriber by up to the
+// buffer's size. Each subscription allocates its buffer whole. The end of src, even an
+// error, follows the buffered values; the end of the context doesn't wait for them. It
+// panics if buffer is invalid.
 func Backpressure[T any](src observable.Observable[T], buffer Buffer) observable.Observable[T] {
 	need(buffer.Size >= 0 && buffer.Size <= maxBufferSize, "Buffer.Size must be from 0 to 1,048,576", buffer.Size)
 	need(buffer.OnFull >= Block && buffer.OnFull <= Fail, "Buffer.OnFull must be Block, DropOldest, DropNewest or Fail", buffer.OnFull)

@@ -11,4 +11,9 @@
 //
 // None of these keeps a goroutine or a timer while it is idle, so there is
 // nothing to close.
+//
+// Order matters when they are composed. A Timeout, [Limit] or [RateLimit] inside [Retry] or
+// [Hedge] applies to each attempt, and one outside to all of them together. A policy with
+// no [Budget] gets a new one, so if you build a stream for each call, give them all the
+// same.
 package scheduler

@@ -17,6 +17,10 @@ import (
 //
 // Unlike [Bulkhead] it never abandons src: when the subscription returns, src has
 // returned and the slot is free. In an adaptive pool it counts only against the ceiling.
+//
+// The slot stays taken while later stages keep a value waiting, so stages that wait for
+// each other, as the inputs of Zip do, need a slot each. A command under SubscribeOn with
+// its own pool needs two.
 func SubscribeOn[T any](src observable.Observable[T], p *Pool) observable.Observable[T] {
 	needPool("SubscribeOn", p)
 	return decouple(func(ctx context.Context, next func(T) bool) error {
@@ -34,6 +38,9 @@ func SubscribeOn[T any](src observable.Observable[T], p *Pool) observable.Observ
 // how many subscribers are at work at once, and one that is waiting for a value
 // holds no slot. A value queues for its slot if it may, and otherwise the stream
 // fails with [ErrRejected]: give p room for every subscriber, in slots or in its queue.
+//
+// All that follows it runs on the subscriber's goroutine. Like [SubscribeOn], it waits for
+// src to return.
 func ObserveOn[T any](src observable.Observable[T], p *Pool, buffer Buffer) observable.Observable[T] {
 	needPool("ObserveOn", p)
 	buffered := stream.Raw(Backpressure(src, buffer))

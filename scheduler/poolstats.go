@@ -59,7 +59,8 @@ func (p *Pool) Stats() PoolStats {
 	return PoolStats(p.gate.Stats())
 }
 
-// Usage returns what the pool has done.
+// Usage returns what the pool has done. A pool sees its peak when it gives out a slot and
+// when it is read, so it can miss work that began before the window and ended unread.
 func (p *Pool) Usage() PoolUsage {
 	p.mustExist()
 	now := clock.Now()

@@ -158,6 +158,8 @@ func (l *RateLimiter) giveUp(place *list.Element) {
 // RateLimit subscribes to src when l gives it a turn. If that is further off than
 // the limiter's MaxWait or the context's deadline, it fails at once with an error
 // that matches [ErrRateLimited] and [ErrRejected]. It panics if l is nil.
+//
+// When a subscriber leaves the line, those behind it move up.
 func RateLimit[T any](src observable.Observable[T], l *RateLimiter) observable.Observable[T] {
 	need(l != nil, "RateLimit needs a limiter", l)
 	return call.Operator(src, call.Protection{Stage: call.RateLimit, Run: l.admit})

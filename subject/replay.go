@@ -43,8 +43,9 @@ func Last(n int) ReplayOption {
 	return func(r *retention) { r.keep, r.complete = n, false }
 }
 
-// MaxAge replays only the values sent less than d ago. Older ones are let go at
-// the next value or subscription. It panics unless d is positive.
+// MaxAge replays only the values sent less than d ago. Older ones are let go at the next
+// value or subscription. It panics unless d is positive. The limit on their number still
+// holds.
 func MaxAge(d time.Duration) ReplayOption {
 	mustBePositive("MaxAge", d)
 	return func(r *retention) { r.maxAge = d }

@@ -11,8 +11,8 @@ import (
 // buffer is how far a subscriber may fall behind, unless the history is longer.
 const buffer = 256
 
-// A Subject sends the values that it is given to all its subscribers, in the same
-// order. It is safe for concurrent use, and has no goroutine of its own.
+// A Subject sends the values that it is given to all its subscribers, in the same order. It
+// is safe for concurrent use, and has no goroutine of its own. It needs no closing.
 type Subject[T any] struct {
 	kind kind
 
@@ -45,9 +45,13 @@ func NewAsync[T any]() *Subject[T] {
 
 // OnNext sends v. After the end it does nothing.
 //
-// It blocks while a subscriber's buffer is full, until that subscriber reads or
-// leaves or the subject ends. So a subscriber that sends to its own subject must
-// not outrun its buffer. [Subject.Feed] is the way to send under a context.
+// It blocks while a subscriber's buffer is full, until that subscriber reads or leaves or
+// the subject ends. So a subscriber that sends to its own subject must not outrun its
+// buffer, or must send from another goroutine. [Subject.Feed] is the way to send under a
+// context.
+//
+// While it blocks, the other subscribers wait too. To keep one from holding them up, give
+// it a buffer that drops, with scheduler.Backpressure.
 func (s *Subject[T]) OnNext(v T) { s.send(context.Background(), v) }
 
 // OnError ends the subject with err, which subscribers get after the values sent

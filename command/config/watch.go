@@ -13,13 +13,18 @@ import (
 	"github.com/rxhystrix/hystrix/observable"
 )
 
-// Watch is [LoadFile], and then loads the file again whenever it changes, until ctx
-// ends or the subscription is unsubscribed. If the first load fails, nothing is watched.
+// Watch is [LoadFile], and then loads the file again whenever it changes, until ctx ends or
+// the subscription is unsubscribed. If the first load fails, nothing is watched.
 //
-// It reads the path each [Interval], so it follows a file that is rewritten, renamed
-// over, or swapped behind a symbolic link. A change counts once two reads in a row
-// agree. While the file is invalid, empty or missing, the last good settings stay,
-// and [OnReload] is told why, once.
+// It reads the path each [Interval], so it follows a file that is rewritten, renamed over,
+// or swapped behind a symbolic link, as a Kubernetes ConfigMap is. A change counts once two
+// reads in a row agree, or five if the file has lost its final newline. A writer that
+// stalls for longer at a valid point can't be told from one that has finished, so prefer a
+// rename.
+//
+// While the file is invalid, empty or missing, the last good settings stay; to drop them
+// all, leave only a comment. [OnReload] is told once of each reload, and of each fault that
+// lasts for two reads.
 func Watch(ctx context.Context, reg *command.Registry, path string, options ...Option) (*observable.Subscription, error) {
 	w := &watcher{options: collect(options), reg: reg, path: path}
 	w.settled = w.read()

@@ -4,6 +4,17 @@ import "github.com/rxhystrix/hystrix/internal/event"
 
 // Counts say how calls went. A cache hit counts in Calls and under EventFromCache
 // and nowhere else, so Calls is the sum of the hits and the Outcomes.
+//
+// A call is counted once, when it is over, so a stream's values appear at its end. In
+// Events:
+//
+//   - EventPoolRejected, EventSemaphoreRejected and EventRateLimited divide rejected calls
+//     by the limit that they met.
+//   - EventCancelled counts callers who left, also during a fallback, which leaves the
+//     outcome as it was.
+//   - EventFallbackSuccess, EventFallbackFailure, EventFallbackRejection and
+//     EventFallbackMissing divide the calls that needed a fallback.
+//   - EventBudgetExhausted counts calls that the budget refused a retry or a hedge.
 type Counts struct {
 	Calls int64
 	// Outcomes is indexed by command.Outcome.

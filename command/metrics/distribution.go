@@ -5,7 +5,9 @@ import (
 	"time"
 )
 
-// A Distribution describes recent measurements. With none, it is all zero.
+// A Distribution describes recent measurements. With none, it is all zero. Every
+// measurement in the window counts; none is sampled. Min and Max are exact, and Mean comes
+// from the sum.
 type Distribution[T time.Duration | float64] struct {
 	Count          int64
 	Min, Mean, Max T
@@ -18,8 +20,8 @@ type Bin[T time.Duration | float64] struct {
 	Count int64
 }
 
-// Percentile returns, to within 5%, the least measurement that p percent of them
-// don't exceed. The 0th and the 100th are exact.
+// Percentile returns, to within 5%, the least measurement that p percent of them don't
+// exceed. The 0th and the 100th are exact. For latency, that holds from 100 ns up.
 func (d Distribution[T]) Percentile(p float64) T {
 	// The small subtraction keeps 99.9% of 1,000 from rounding up to the 1,000th.
 	rank := int64(math.Ceil(min(max(p, 0), 100)*float64(d.Count)/100 - 1e-9))

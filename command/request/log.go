@@ -16,7 +16,7 @@ import (
 // A Call describes one call of a command. It is command.Report.
 type Call = event.Report
 
-// A Log lists the calls of one request.
+// A Log lists the calls of one request. It holds no inputs or results.
 type Log struct {
 	Calls   []Call // the first 1,000, in the order in which they began, finished or not
 	Dropped int    // how many came after those
@@ -35,6 +35,8 @@ func LogOf(ctx context.Context) Log {
 // stand once, with their total time and their number:
 //
 //	GetUser[SUCCESS][12ms], GetRating[TIMEOUT, FALLBACK_SUCCESS][600ms]x2
+//
+// A call with no outcome yet shows PENDING.
 func (l Log) String() string {
 	type kind struct {
 		command string

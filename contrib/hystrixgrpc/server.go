@@ -50,8 +50,9 @@ func UnaryServerInterceptor(options ...ServerOption) grpc.UnaryServerInterceptor
 	}
 }
 
-// StreamServerInterceptor is [UnaryServerInterceptor] for streams. One scope lasts
-// for the whole stream, and so does what it caches.
+// StreamServerInterceptor is [UnaryServerInterceptor] for streams. One scope lasts for the
+// whole stream, and so does what it caches. For fresh results on a long stream, call
+// request.NewScope for each message.
 func StreamServerInterceptor(options ...ServerOption) grpc.StreamServerInterceptor {
 	s := newServer(options)
 	return func(service any, ss grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {

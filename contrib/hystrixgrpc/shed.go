@@ -23,14 +23,17 @@ import (
 const streamOpening = 10 * time.Millisecond
 
 // Shed refuses the RPCs that the server has no room for, with Unavailable and a
-// grpc-retry-pushback-ms trailer. The default is to refuse none.
+// grpc-retry-pushback-ms trailer that asks for a wait of 0.5 to 1.5 seconds. The default is
+// to refuse none. It panics if an option is invalid.
 //
-// RPCs are calls of a command in reg, whose limit follows the time that unary handlers take. A stream
-// needs room to open, but may then last or be quiet for any time. Unless options say otherwise, the
-// command has no timeout, breaker or rate limit, and a ceiling of a million, whatever is set for
-// reg's other commands. Interceptors that use one name share its limit, so give one Shed to both.
+// RPCs are calls of a command in reg. Unless options say otherwise, it has no timeout,
+// breaker or rate limit, and a ceiling of a million, whatever is set for reg's other
+// commands. Interceptors that use one name share its limit, so give one Shed to both.
 //
-// It panics if an option is invalid.
+// The limit follows the time that unary handlers take, so [Exempt] a long poll. A stream
+// needs room to open. After 10 ms it counts only against the ceiling or a fixed limit,
+// however long or quiet it is. A panic, or a code that is a failure for a client, never
+// raises the limit. A handler's errors and panics pass through unchanged.
 func Shed(reg *command.Registry, name string, options ...command.Option) ServerOption {
 	d := newDoor(reg, name, options)
 	return ServerOption{func(s *server) { s.door = d }}

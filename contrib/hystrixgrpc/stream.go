@@ -12,16 +12,37 @@ import (
 	"github.com/rxhystrix/hystrix/command"
 )
 
-// StreamClientInterceptor is [UnaryClientInterceptor] for streams. A stream holds its
-// slot until it ends, is cancelled or is garbage collected, and counts once, by its status.
+// StreamClientInterceptor is [UnaryClientInterceptor] for streams. A stream has no fallback
+// and no hedge, and is retried only if it failed to open.
 //
-// The timeout bounds the opening of the stream, and is no deadline for the server. The
-// default one also leaves out a wait for room on the connection.
-// The idle timeout bounds each time that the caller then waits on the server. Unless
-// an option or property sets it, it spares a method whose name starts with Watch,
-// Subscribe or Listen, and a wait for replies before CloseSend.
+// A stream counts once, by its final status, and its latency runs to its end. One that is
+// left after a message counts as answered, unless a deadline ended a pause far longer than
+// normal. One that is a circuit's probe closes the circuit by delivering, or by staying
+// open in a wait that the idle timeout skips.
 //
-// A stream has no fallback and no hedge, and is retried only if it failed to open.
+// # Timeouts
+//
+// The timeout bounds the opening of the stream, and the server is told the caller's
+// deadline alone. The default one leaves out a wait for a token source, or for room under
+// the server's limit on streams.
+//
+// From then on the idle timeout bounds each wait on the server. Time between the caller's
+// calls doesn't count, and a message in either direction starts the wait anew. When it
+// expires the stream is cancelled: Send returns io.EOF, and Recv gives the error. Many
+// healthy streams are quiet, so unless an option or a property sets it, it skips:
+//
+//   - Recv and Header while there may be more to send, since the server may be waiting for
+//     that;
+//   - Send on a bidirectional stream, unless Recv waits too, since unread replies may be
+//     the cause;
+//   - every wait of a method whose name starts with Watch, Subscribe or Listen.
+//
+// # The slot
+//
+// A stream keeps its slot until Recv gives its end or its only reply, its context ends, or
+// the connection is closed. If it is dropped before that, its slot comes back within five
+// seconds of its garbage collection, and the call is cancelled. The stream isn't, since it
+// may still be uploading, so it leaks in gRPC as it would unprotected.
 func StreamClientInterceptor(reg *command.Registry, options ...Option) grpc.StreamClientInterceptor {
 	c := configure(reg, options)
 	attempt := func(ctx context.Context, s *streamCall) (*flow, error) { return s.attempt(ctx) }

@@ -30,6 +30,21 @@ const maxInstances = 10_000
 // "service/host:port". A retry or hedge goes to another instance, and a request
 // that was never sent moves on to the next at once, without being a retry.
 // Instances whose circuits are open are the last resort, unless they are forced open.
+//
+// An attempt that a later hedge beats is a timeout for its instance, and one that an
+// earlier attempt beats counts neither way. One that had only the rest of the timeout
+// counts if it took over twice the instance's usual time.
+//
+// # Host names and TLS
+//
+// An instance that is listed by name gets that name as its Host header, and one listed by
+// IP address gets the service's. Setting Request.Host overrides both. A certificate is
+// checked against the instance's address, so for https to IP addresses set ServerName in
+// the base transport's TLSClientConfig.
+//
+// A proxy finds an http server by the Host header, so through one that header is the
+// instance's address. A base that is no *http.Transport is taken to use the proxy that the
+// environment names.
 type Balancer struct {
 	registry *command.Registry
 	service  string
@@ -49,8 +64,8 @@ type Balancer struct {
 // A BalancerOption adjusts [NewBalancer].
 type BalancerOption struct{ apply func(*Balancer) }
 
-// LeastLoaded sends each request to the instance with the fewest in flight from
-// this balancer. The default is round robin.
+// LeastLoaded sends each request to the instance with the fewest in flight from this
+// balancer. The default is round robin, from a random instance.
 func LeastLoaded() BalancerOption { return BalancerOption{func(b *Balancer) { b.byLoad = true }} }
 
 // InstanceOptions sets up each instance's breaker, and may give it a limit or a
@@ -61,12 +76,16 @@ func InstanceOptions(options ...command.Option) BalancerOption {
 	return BalancerOption{func(b *Balancer) { b.options = append(b.options, options...) }}
 }
 
-// NewBalancer follows lists, each of which holds the "host:port" of every instance
-// that service has now. Requests wait for the first, within their timeout. If the
-// stream ends, the last list stays.
+// NewBalancer follows lists, each of which holds the "host:port" of every instance that
+// service has now. Requests wait for the first, within their timeout, and fail with
+// [ErrNoInstances] while it is empty. If the stream ends, the last list stays.
 //
-// When ctx ends, the balancer stops following and its instances leave the registry,
-// though requests still reach them. It panics if an argument is invalid.
+// A list may change under load: instances that stay keep their breakers, and requests to
+// those that leave finish. Entries that aren't addresses, and those past 10,000, are logged
+// and left out.
+//
+// When ctx ends, the balancer stops following and its instances leave the registry, though
+// requests still reach them. It panics if an argument is invalid.
 func NewBalancer(ctx context.Context, reg *command.Registry, service string, lists observable.Observable[[]string], options ...BalancerOption) *Balancer {
 	need(reg != nil, "NewBalancer needs a registry", nil)
 	need(isAddress(service), "a service's name must be fit for a URL's host", fmt.Sprintf("%q", service))

@@ -20,8 +20,9 @@ import (
 // limit is the caller's own, so the call is rejected and health is untouched.
 var ErrTooLarge = errors.New("the response is too large")
 
-// JSON defines a command that makes one request to s and decodes the response. It
-// panics if s, pattern or an option is invalid.
+// JSON defines a command that makes one request to s and decodes the response. The timeout
+// covers the whole response. The command has a [Transport]'s defaults, and its rules for
+// uploads, retries and hedges. It panics if s, pattern or an option is invalid.
 //
 // The pattern is a method and a path, then any headers, then perhaps the body:
 //
@@ -29,16 +30,20 @@ var ErrTooLarge = errors.New("the response is too large")
 //	GET /films?genre={Genre}&page={Page}
 //	POST /shops/{Shop}/orders Idempotency-Key:{Key} {Order}
 //
-// A placeholder names a field of In, in any case, or is In itself if that is no
-// struct. It may be a string, number, bool or encoding.TextMarshaler, and is
-// escaped. In a query or a header, a nil pointer is left out and a slice repeats.
-// If no body is named, POST, PUT and PATCH send In, unless that fills a placeholder
-// or is struct{}.
+// A placeholder names a field of In, in any case, or is In itself if that is no struct.
+// Outside the body it may be a string, number, bool or encoding.TextMarshaler.
+//
+//   - In the path it is escaped, so "a/b" stays one segment. A value that is empty or only
+//     slashes, or has "." or ".." as a segment, is a bad request.
+//   - In the query it is escaped too. A nil pointer is left out, and a slice repeats.
+//   - In a header, which may be Host, pointers and slices are as in the query. A control
+//     character is a bad request.
+//   - The body is sent as JSON. If none is named, POST, PUT and PATCH send In, unless that
+//     fills a placeholder or is struct{}.
 //
 // Any status but 2xx gives a [*StatusError]. It is a failure if it would be for a
-// [Transport], and otherwise a command.Answer. A parameter that would change the route,
-// such as "" or "..", is a bad request. The result is zero for HEAD, 204 and 205, and an
-// Out of struct{} ignores the body. Uploads, retries and hedges follow a Transport's rules.
+// Transport, and otherwise a command.Answer. The result is zero for HEAD, 204 and 205, and
+// an Out of struct{} ignores the body.
 func JSON[In, Out any](reg *command.Registry, name string, s Service, pattern string, options ...command.Option) *hystrix.Command[In, Out] {
 	e := newEndpoint[In](name, s, pattern, "application/json")
 	c := hystrix.NewCommand(reg, name, func(ctx context.Context, in In) (out Out, err error) {

@@ -14,8 +14,9 @@ import (
 	"github.com/rxhystrix/hystrix/command"
 )
 
-// A StatusError is a response whose status is not a success. Its text holds
-// nothing that the server wrote.
+// A StatusError is a response whose status is not a success. Its text holds nothing that
+// the server wrote. To count a failing status as an answer, give command.AnswerIf a
+// function that looks for it.
 type StatusError struct {
 	Code   int
 	Header http.Header

@@ -21,9 +21,11 @@ type middleware struct {
 	priority func(*http.Request) command.Priority
 }
 
-// LogTo writes a line at level Info for each request that ran a command, with its
-// method, its http.ServeMux pattern and its request log. The URL is left out. The
-// default is no line.
+// LogTo writes a line at level Info for each request that ran a command, with its method,
+// its http.ServeMux pattern and its request log. The URL is left out. The default is no
+// line.
+//
+//	level=INFO msg="hystrix: request" method=GET pattern="GET /users/{id}" commands="GetUser[SUCCESS][12ms]"
 func LogTo(logger *slog.Logger) MiddlewareOption {
 	need(logger != nil, "LogTo needs a logger", nil)
 	return MiddlewareOption{func(m *middleware) { m.logger = logger }}

@@ -26,8 +26,9 @@ type Service struct {
 	// a command already, so the client needs no [Transport].
 	Client *http.Client
 	// Balancer, if set, has the instances that stand for the URL's host.
+	// A redirect to that host goes to an instance too.
 	Balancer *Balancer
-	// Header is sent with every request.
+	// Header is sent with every request. It may hold Host.
 	Header http.Header
 	// MaxResponseBytes limits a response's body, or each line of an NDJSON one, as
 	// it is after decompression. The default is 10 MiB.

@@ -6,15 +6,27 @@ import (
 	"github.com/rxhystrix/hystrix/command"
 )
 
-// Shed refuses the requests that the server has no room for, with 503 and Retry-After.
-// The default is to refuse none.
+// Shed refuses the requests that the server has no room for, with 503 and "Retry-After: 1".
+// The default is to refuse none. It panics if an option is invalid.
 //
-// Requests are calls of a command in reg, whose limit follows the time that the handler
-// takes to first write, flush or hijack. Time spent waiting for an upload doesn't count.
-// Unless options say otherwise, the command has no timeout, breaker or rate limit, and a ceiling of
-// a million, whatever is set for reg's other commands. Middlewares that use one name share its limit.
+// Requests are calls of a command in reg. Unless options say otherwise, it has no timeout,
+// breaker, rate limit, retries or fixed size, and a ceiling of a million, whatever is set
+// for reg's other commands. Middlewares that use one name share its limit, which follows
+// the time that the handler takes to first write, flush or hijack:
 //
-// It panics if an option is invalid.
+//   - From then on a request, such as a download, a WebSocket or server-sent events, counts
+//     only against the ceiling or a fixed limit.
+//   - So does an upload while the handler waits for its body, once it has waited 10 ms in
+//     all. Its clock then starts anew.
+//   - A long poll, which sends nothing as it waits, counts as a slow request. [Exempt] it,
+//     or flush its headers first.
+//   - A panic, 429, or 5xx other than 501 and 505 is a failure, which never raises the
+//     limit. Its slot is returned at its first write.
+//
+// The handler runs on the request's goroutine, with its context, and its panics pass
+// through. Its ResponseWriter is wrapped: Flusher, Hijacker, ReaderFrom and
+// http.ResponseController work as before, but http.MaxBytesReader can't ask for the
+// connection to be closed, unless it is applied further out.
 func Shed(reg *command.Registry, name string, options ...command.Option) MiddlewareOption {
 	d := newDoor(reg, name, options)
 	return MiddlewareOption{func(m *middleware) { m.door = d }}

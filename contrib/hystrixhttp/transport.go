@@ -31,9 +31,20 @@ func withDefaults(options ...command.Option) []command.Option {
 	return append([]command.Option{command.Defaults(command.ColdBurst(500), command.MaxConcurrentIfQueued(1000), command.IdleTimeout(time.Minute))}, options...)
 }
 
-// NewTransport protects the requests that go through base, or through
-// http.DefaultTransport if that is nil. Each host gets a command in reg, named
-// after it, at its first request. It panics if an option is invalid.
+// NewTransport protects the requests that go through base, or through http.DefaultTransport
+// if that is nil. It panics if an option is invalid.
+//
+// Each host gets a command in reg, named after it, at its first request. If other code
+// defines that command with options that disagree, its requests fail with an error that
+// names the setting.
+//
+// With an *http.Transport as the base, a request runs on the caller's goroutine, still
+// within the pool's limit. With any other base, or a body that has no GetBody, it gets a
+// goroutine, so that the caller can leave at the timeout even if the base doesn't.
+//
+// After requests on a reused connection have gone unanswered for half a second, the next
+// one to that host asks for its connection to be closed. So an HTTP/2 connection that has
+// died silently is replaced, and no request on a live one is cut off.
 func NewTransport(reg *command.Registry, base http.RoundTripper, options ...Option) *Transport {
 	if base == nil {
 		base = http.DefaultTransport
@@ -55,12 +66,40 @@ func NewTransport(reg *command.Registry, base http.RoundTripper, options ...Opti
 }
 
 // RoundTrip returns the response, whatever its status, or else the fallback's. With
-// neither, the error is a net.Error that wraps a *command.Error, or is the cause
-// with which the request's context ended.
+// neither, the error is a net.Error that wraps a *command.Error, so errors.Is finds
+// command.ErrTimeout, breaker.ErrOpen or the base's own error, and url.Error's Timeout
+// works as usual. If the request's context ended, the error is its cause. Every response
+// that the caller doesn't get is closed.
 //
-// The timeout bounds each wait on the server until the response's headers, and the idle
-// timeout each Read of its body. The call keeps its slot until the body ends, fails or is
-// closed. It is over at once if the response is a failure or an upgrade, or has no body.
+// # Until the headers
+//
+// The timeout bounds each wait on the server until the response's headers. It starts anew:
+//
+//   - at each 32 KB of the request's body that the connection takes;
+//   - at each 1xx response, up to 1,000;
+//   - while the request waits for one of MaxConnsPerHost connections, whenever the host
+//     makes progress with another of the transport's requests.
+//
+// It is stopped while the request's body waits for your code, which the request's context
+// bounds, and while the base waits for 100 Continue, which ExpectContinueTimeout bounds.
+//
+// # The body
+//
+// The idle timeout bounds each Read of the response's body. Time between reads doesn't
+// count. Unless an option or a property sets the idle timeout, neither does time in which
+// the request's body waits for your code, and a text/event-stream has none.
+//
+// The call keeps its slot until the body ends, fails or is closed, or the request's context
+// ends, and its outcome and latency are recorded then. It is over before RoundTrip returns
+// if the response:
+//
+//   - has no body: HEAD, 204, 304 or a length of zero;
+//   - is a failure, whose body still has the idle timeout;
+//   - is a 101, whose body can be written to and has no idle timeout.
+//
+// Once 100 bodies are unfinished, the transport reads up to 32 KB of each new one ahead, so
+// short bodies that nobody closes don't fill the pool. A longer one that is forgotten is
+// closed within five seconds of its garbage collection, and its call is cancelled.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.URL == nil {
 		closeBody(req.Body)

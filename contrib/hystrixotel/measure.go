@@ -19,6 +19,14 @@ import (
 //
 // The provider keeps reg alive until stop, which a program that has one registry for
 // its whole life need not call. On an error nothing is reported.
+//
+// A histogram is recorded call by call, so it appears with the first call. With cumulative
+// temporality the SDK keeps it after its command is removed; every other series goes.
+// Counters are read at each collection, so they miss the calls that a command makes between
+// the last one and its eviction. Histograms count those too.
+//
+// A command that is removed or evicted and then comes back goes in another instrumentation
+// scope, so that its counters are new series and no delta is negative.
 func Measure(reg *command.Registry, provider metric.MeterProvider) (stop func() error, err error) {
 	if reg == nil || provider == nil {
 		return nil, errors.New("hystrixotel: Measure needs a registry and a provider, got nil")

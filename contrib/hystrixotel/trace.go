@@ -1,6 +1,9 @@
 // Package hystrixotel gives a registry's calls to OpenTelemetry, as spans and metrics.
 //
 // Neither holds a caller's input, nor the text of an error, which may quote it.
+//
+// It uses only OpenTelemetry's API, and the providers that it is given. For the global
+// ones, pass otel.GetTracerProvider() and otel.GetMeterProvider().
 package hystrixotel
 
 import (
@@ -16,9 +19,21 @@ import (
 
 const scope = "github.com/rxhystrix/hystrix/contrib/hystrixotel"
 
-// Trace makes a span for each call of reg's commands, from the next call on. It is a
-// child of the caller's span, and the parent of those that the function and the
-// fallback make. Call it once for a registry. It panics if an argument is nil.
+// Trace makes an internal span for each call of reg's commands, from the next call on. Call
+// it once for a registry. It panics if an argument is nil.
+//
+// A span is named for its command, and covers the wait for a turn, every attempt and the
+// fallback. It is a child of the caller's span, and the parent of those that the function
+// and the fallback make, in every mode and isolation.
+//
+//   - A cache hit has a span with no children, and the outcome of the run that it shared.
+//     That run's spans are under the call that started it.
+//   - A collapser's batch has one span. In a request scope, that is a child of the first
+//     caller's. A batch that may mix requests starts a trace of its own.
+//   - A function that outlives its timeout may end its spans after the command's has ended.
+//
+// To record errors, whose text is left out, add a hook to reg after Trace: its context
+// holds the span.
 func Trace(reg *command.Registry, provider trace.TracerProvider) {
 	if reg == nil || provider == nil {
 		panic("hystrixotel: Trace needs a registry and a provider, got nil")

@@ -12,11 +12,18 @@ import (
 	"github.com/rxhystrix/hystrix/contrib/internal/figure"
 )
 
-// NewCollector returns a collector of the commands, pools and collapsers that reg has
-// at each scrape. Their series are there, at zero, from their definition on.
+// NewCollector returns a collector of the commands, pools and collapsers that reg has at
+// each scrape. It panics if reg is nil.
 //
-// To tell several registries apart in one process, register each collector through
-// [prometheus.WrapRegistererWith]. It panics if reg is nil.
+// A series is there at zero from its command's definition, so rate() sees its first event.
+// A command that traffic creates is defined by its first call, so rate() misses what it
+// counts before its first scrape. The series go when the command is removed or evicted,
+// with what it counted since the last scrape. If it comes back they start from zero, as
+// after a restart.
+//
+// Register the collector with prometheus.MustRegister if the program serves the default
+// registry. To tell several command registries apart in one process, register each through
+// [prometheus.WrapRegistererWith], with a label.
 func NewCollector(reg *command.Registry) prometheus.Collector {
 	if reg == nil {
 		panic("hystrixprom: NewCollector needs a registry, got nil")

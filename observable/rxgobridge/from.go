@@ -15,18 +15,25 @@ import (
 var errObserved = errors.New("rxgobridge: this RxGo pipeline has an operator that can be observed only once, " +
 	"such as FlatMap or Count; build it anew for each subscriber, inside observable.Defer")
 
-// From returns a stream that observes rx for each subscriber, so it is as cold or
-// as hot as rx. withContext is rxgo.WithContext, and options are passed to rx's
-// Observe. RxGo's Single and OptionalSingle work too.
+// From returns a stream that observes rx for each subscriber, so it is as cold or as hot as
+// rx. withContext is rxgo.WithContext, and options are passed to rx's Observe. RxGo's
+// Single and OptionalSingle work too.
 //
-// The first error item ends the stream. So does a value that is not a T, with an
-// error that names both types, and the end of a context that rx was built with.
-// When the subscription ends, the context given to rx is cancelled; RxGo's goroutines
-// are not waited for. Operators on a hot source go on until rx's last subscriber has
-// left, because stopping them would block that source for the others.
+// The first error item ends the stream. So does a value that is not a T, with an error that
+// names both types, and the end of a context that rx was built with, whose values and
+// deadline are kept. When the subscription ends, the context given to rx is cancelled.
+// RxGo's goroutines are not waited for, and a producer of yours stops only if it watches
+// that context, as Item.SendContext does.
 //
-// Some of RxGo's operators, such as FlatMap and Count, panic at a second observer. A
-// second subscriber of such an rx gets an error; build it inside [observable.Defer].
+// RxGo's hot sources (FromEventSource, Interval and connectables) wait for each observer,
+// and can't be told that one has left. So From reads and drops the items of a subscriber
+// that has left, until the source ends or a new subscriber takes its place. RxGo's
+// operators on such a source go on until rx's last subscriber has left. Then they stop,
+// which blocks the source. If it has other observers or will have later ones, give From the
+// source itself and put the operators after it.
+//
+// Some of RxGo's operators, such as FlatMap and Count, panic at a second observer. A second
+// subscriber of such an rx gets an error; build it inside [observable.Defer].
 func From[T any, Item ~item, Option any](
 	rx interface{ Observe(...Option) <-chan Item }, withContext func(context.Context) Option, options ...Option,
 ) observable.Observable[T] {

@@ -25,15 +25,19 @@ const (
 	paceFactor    = 10
 )
 
-// To returns a cold RxGo observable that runs src for each observer. deferFunc is
-// rxgo.Defer, and options are passed to it. An error of src is the last item.
+// To returns a cold RxGo observable that runs src for each observer, so RxGo's Retry calls
+// a command again. deferFunc is rxgo.Defer, and options are passed to it. Values arrive in
+// order, and an error or panic of src is the last item.
 //
-// A run stops when ctx ends, or the context that the observer gave with
-// rxgo.WithContext. RxGo's Take and its like stop reading without telling their
-// source, so always end ctx when done: that frees whatever src holds.
+// A run stops when ctx ends, or the context that the observer gave with rxgo.WithContext.
+// RxGo's Take and its like stop reading without telling their source, so always end ctx
+// when done: that frees whatever src holds. A command that is stopped this way counts as
+// cancelled. For it to count as a success, take before the bridge.
 //
-// An observer that is still reading when ctx ends gets ctx's error. It is taken to
-// have left after a minute, or ten times its longest pause so far if that is more.
+// An observer that is still reading when ctx ends gets ctx's error. RxGo doesn't say when
+// one has left, so a goroutine offers that item for a minute, or ten times the observer's
+// longest pause so far if that is more. An observer whose own context has ended sees only
+// completion, as always in RxGo.
 func To[T any, Item ~item, Producer ~func(context.Context, chan<- Item), Option, Rx any](
 	ctx context.Context, deferFunc func([]Producer, ...Option) Rx, src observable.Observable[T], options ...Option,
 ) Rx {
