@@ -3,7 +3,7 @@
 // Wrap each call to a dependency in a [Command], or in an [ObservableCommand] if it
 // gives many values. A command bounds how long the call may take and how many may
 // run at once, stops calling a dependency that keeps failing, and answers from a
-// fallback meanwhile.
+// fallback meanwhile. For closures, define a [Circuit] and call [Do].
 //
 // A command is defined once and called from any number of goroutines, in four ways:
 //

@@ -43,7 +43,7 @@ type Setting struct {
 	Property string // the full name that sets it for this key
 	Value    string // as Set would take it; "adaptive" for the sizes of a limit that is found
 	Origin
-	Inert bool // it is accepted, but has no meaning in Go
+	Inert bool // it has no effect: it means nothing in Go, or needs AllowFaults
 }
 
 // Settings returns every effective setting of a command and then of its pool, or

@@ -23,6 +23,8 @@ var (
 	ErrFallbackRejected = fault.ErrFallbackRejected
 	// ErrFallbackDisabled says that fallbacks are turned off.
 	ErrFallbackDisabled = fault.ErrFallbackDisabled
+	// ErrInjected says that the attempt was made to fail: see [AllowFaults].
+	ErrInjected = fault.ErrInjected
 	// ErrNoAnswer says that a collapser's batch succeeded, but had nothing for this key.
 	ErrNoAnswer = errors.New("the batch has no answer")
 )

@@ -32,6 +32,7 @@ const (
 	EventHedged            = event.Hedged            // the function was run again beside a slow attempt
 	EventBudgetExhausted   = event.BudgetExhausted   // the budget refused a retry or a hedge
 	EventRejected          = event.Rejected          // an operator or the function refused the call, by Reject
+	EventFaultInjected     = event.FaultInjected     // an attempt was delayed or made to fail on purpose
 )
 
 // An Outcome is how a call ended, whatever its fallback then did. A call has exactly one.

@@ -11,6 +11,14 @@ import (
 // and [Budget]. The function must be safe to repeat. The default is none.
 func Retries(n int) Option { return set("Retries", setting.Retries, n) }
 
+// AttemptTimeout bounds each attempt, within the call's [Timeout], so that one which hangs
+// is followed by a retry. For a stream it covers the first value. If no retry follows, the
+// call has timed out. The default, zero, is off.
+//
+// Under [Goroutine] isolation, an attempt that ignores its context is left behind in a
+// slot of its own, if one is free, so the function may then be running twice.
+func AttemptTimeout(d time.Duration) Option { return set("AttemptTimeout", setting.AttemptTimeout, d) }
+
 // Backoff is the wait before the first retry, and the most that doubling it may
 // reach. The default is 25 milliseconds, up to a second.
 func Backoff(first, most time.Duration) Option {

@@ -55,7 +55,9 @@ func newSettingsRig(t *testing.T, reg *command.Registry, name string, options ..
 
 // withSettingsRig runs test in virtual time, on a command called K.
 func withSettingsRig(t *testing.T, test func(*settingsRig), options ...command.Option) {
-	synctest.Test(t, func(t *testing.T) { test(newSettingsRig(t, command.NewRegistry(), "K", options...)) })
+	synctest.Test(t, func(t *testing.T) {
+		test(newSettingsRig(t, command.NewRegistry(command.AllowFaults()), "K", options...))
+	})
 }
 
 func (r *settingsRig) set(property, value string) {

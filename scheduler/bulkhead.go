@@ -41,20 +41,30 @@ func (p *Pool) isolate(c *call.Call, inner *call.Link, next func(call.Value) boo
 	case c.Inline:
 		return s.runInline(c, poolSlots{p}, inner, next)
 	case next != nil:
-		return s.stream(c, next, func(next func(call.Value) bool) error { return relayValues(c, p, inner, next) })
+		return s.stream(c, next, func(next func(call.Value) bool) error { return relayValues(c, poolSlots{p}, inner, next) })
 	}
-	c.Attend()
-	c.Retain()
-	go work(c, p, inner, nil, (*call.Call).Return)
-	err := c.Await()
+	err := awaitValue(c, poolSlots{p}, inner)
 	s.report(c, err)
 	return err
 }
 
+// A berth is where a function runs on a goroutine of its own. It is vacated when the function returns.
+type berth interface{ vacate(*call.Call) }
+
+func (p poolSlots) vacate(c *call.Call) { c.ReleaseSlot(p) }
+
+// awaitValue waits for a function that has one result, until the call's context ends.
+func awaitValue(c *call.Call, b berth, inner *call.Link) error {
+	c.Attend()
+	c.Retain()
+	go work(c, b, inner, nil, (*call.Call).Return)
+	return c.Await()
+}
+
 // work is the function's goroutine, for which c is retained. The slot is back before done is told.
-func work(c *call.Call, p *Pool, inner *call.Link, next func(call.Value) bool, done func(*call.Call, error)) {
+func work(c *call.Call, b berth, inner *call.Link, next func(call.Value) bool, done func(*call.Call, error)) {
 	stream.Finally(func() error { return inner.Run(c, next) }, func(err error) {
-		c.ReleaseSlot(poolSlots{p})
+		b.vacate(c)
 		c.LogPanic(err)
 		c.Drop()
 		done(c, err)
@@ -63,12 +73,12 @@ func work(c *call.Call, p *Pool, inner *call.Link, next func(call.Value) bool, d
 
 // relayValues hands each value across and keeps the function waiting for the
 // answer, so that it never runs ahead and learns at once when to stop.
-func relayValues(c *call.Call, p *Pool, inner *call.Link, next func(call.Value) bool) error {
+func relayValues(c *call.Call, b berth, inner *call.Link, next func(call.Value) bool) error {
 	run := c.Run()
 	ended := run.Done()
 	values, answers, done := make(chan call.Value), make(chan bool, 1), make(chan error, 1)
 	c.Retain()
-	go work(c, p, inner, func(v call.Value) bool {
+	go work(c, b, inner, func(v call.Value) bool {
 		select {
 		case values <- v:
 			return <-answers
@@ -111,13 +121,15 @@ func relayValues(c *call.Call, p *Pool, inner *call.Link, next func(call.Value) 
 const grace = 10 * time.Millisecond
 
 // linger waits for a function that was told to stop, so that its slot is free
-// for the subscriber's next call.
-func linger(c *call.Call, done <-chan error) {
+// for the subscriber's next call. It reports whether the function has returned.
+func linger(c *call.Call, done <-chan error) bool {
 	timer := time.NewTimer(grace)
 	defer timer.Stop()
 	select {
 	case <-done: //nolint:errcheck // the call is a success, and a panic has been logged
+		return true
 	case <-timer.C:
 	case <-c.Abandoned():
 	}
+	return false
 }

@@ -12,6 +12,8 @@ var (
 	ErrRejected = fault.ErrRejected
 	// ErrRateLimited matches the refusal of a rate limit. It is command.ErrRateLimited.
 	ErrRateLimited = fault.ErrRateLimited
+	// ErrInjected is the failure that [InjectFaults] gives. It is command.ErrInjected.
+	ErrInjected = fault.ErrInjected
 )
 
 // need panics on an invalid argument.

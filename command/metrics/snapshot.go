@@ -72,6 +72,7 @@ type Settings struct {
 	CacheEnabled   bool
 	LogEnabled     bool
 	Breaker        breaker.Settings
+	Faults         scheduler.Faults // those that are being injected; zero if none
 }
 
 // A Pool is the state of one pool.

@@ -143,5 +143,8 @@ func withStatus(failed *command.Error) error {
 	case command.OutcomeShortCircuited:
 		return withCode(codes.Unavailable, failed)
 	}
+	if errors.Is(failed.Cause, command.ErrInjected) {
+		return withCode(codes.Unavailable, failed)
+	}
 	return withCode(codes.Internal, failed) // a panic
 }

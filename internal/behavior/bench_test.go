@@ -14,6 +14,7 @@ type executeCase struct {
 	isolation   command.Strategy
 	watchful    bool // the function asks for ctx.Done
 	open        bool
+	closure     bool // the call is made by Do
 	fixed       bool // its limit is set
 	allocations float64
 }
@@ -23,7 +24,10 @@ var executeCases = []executeCase{
 	{name: "semaphore-fixed", isolation: command.Semaphore, fixed: true, allocations: 1},
 	{name: "semaphore-done", isolation: command.Semaphore, watchful: true, allocations: 6},
 	{name: "semaphore-open", isolation: command.Semaphore, open: true, allocations: 0},
+	{name: "semaphore-do", isolation: command.Semaphore, closure: true, allocations: 1},
+	{name: "semaphore-open-do", isolation: command.Semaphore, closure: true, open: true, allocations: 0},
 	{name: "goroutine", isolation: command.Goroutine, allocations: 4},
+	{name: "goroutine-do", isolation: command.Goroutine, closure: true, allocations: 4},
 	{name: "goroutine-fixed", isolation: command.Goroutine, fixed: true, allocations: 4},
 	{name: "goroutine-done", isolation: command.Goroutine, watchful: true, allocations: 4},
 	{name: "goroutine-open", isolation: command.Goroutine, open: true, allocations: 0},
@@ -34,6 +38,15 @@ func (c executeCase) call(tb testing.TB) func() {
 	if c.fixed {
 		options = append(options, command.MaxConcurrent(10_000))
 	}
+	ctx := tb.Context()
+	if c.closure {
+		circuit, run, fallback := hystrix.NewCircuit(command.NewRegistry(), "K", options...), gives(1, nil), fallsBackTo(-1)
+		return func() {
+			if got, err := hystrix.Do(ctx, circuit, run, fallback); err != nil || got < 0 != c.open {
+				tb.Fatalf("got %d, %v", got, err)
+			}
+		}
+	}
 	cmd := hystrix.NewCommand(command.NewRegistry(), "K", func(ctx context.Context, _ int) (int, error) {
 		if c.watchful {
 			ctx.Done()
@@ -41,7 +54,6 @@ func (c executeCase) call(tb testing.TB) func() {
 		return 1, nil
 	}, options...).
 		WithFallback(func(context.Context, int, error) (int, error) { return -1, nil })
-	ctx := tb.Context()
 	return func() {
 		if got, err := cmd.Execute(ctx, 0); err != nil || got < 0 != c.open {
 			tb.Fatalf("got %d, %v", got, err)

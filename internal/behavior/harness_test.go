@@ -68,16 +68,19 @@ func eachOf(t *testing.T, modes []string, test func(*rig)) {
 		for _, mode := range modes {
 			t.Run(string(isolation)+"/"+mode, func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
-					r := &rig{T: t, reg: command.NewRegistry(), mode: mode, isolation: isolation}
-					r.reg.Use(func(context.Context, command.Call) (context.Context, func(command.Report)) {
-						return nil, r.keep
-					})
+					r := &rig{T: t, mode: mode, isolation: isolation}
+					r.useRegistry(command.NewRegistry())
 					test(r)
 					time.Sleep(24 * time.Hour) // for functions that were abandoned
 				})
 			})
 		}
 	}
+}
+
+func (r *rig) useRegistry(reg *command.Registry) {
+	r.reg = reg
+	reg.Use(func(context.Context, command.Call) (context.Context, func(command.Report)) { return nil, r.keep })
 }
 
 func (r *rig) keep(report command.Report) {

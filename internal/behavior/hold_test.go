@@ -136,9 +136,10 @@ func collectLeases() {
 func eachHeldChain(t *testing.T, test func(*rig, *single)) {
 	two := command.MaxConcurrent(2)
 	for name, define := range map[string]func(*rig) *single{
-		"plain":   func(r *rig) *single { return r.guarded("c", two) },
-		"retries": func(r *rig) *single { return r.guarded("c", two, command.Retries(1)) },
-		"hedges":  func(r *rig) *single { return r.guarded("c", two, command.HedgeAfter(time.Hour)) },
+		"plain":           func(r *rig) *single { return r.guarded("c", two) },
+		"retries":         func(r *rig) *single { return r.guarded("c", two, command.Retries(1)) },
+		"hedges":          func(r *rig) *single { return r.guarded("c", two, command.HedgeAfter(time.Hour)) },
+		"attempt timeout": func(r *rig) *single { return r.guarded("c", two, command.AttemptTimeout(time.Hour)) },
 		"unrepeatable": func(r *rig) *single {
 			return r.guarded("c", two, command.HedgeAfter(time.Hour)).WithRepeatable(func(script) bool { return false })
 		},

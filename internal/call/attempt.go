@@ -71,7 +71,7 @@ func RetryBegan(ctx context.Context) scope.Moment {
 	return latest
 }
 
-// NoteAttempt reports a retry, a hedge, or one that the budget refused.
+// NoteAttempt reports a retry, a hedge, one that the budget refused, or an injected fault.
 func (c *Call) NoteAttempt(e event.Event) {
 	c = c.top()
 	c.Note(e)

@@ -55,7 +55,10 @@ func (c *Call) isAnswer(err error) bool {
 
 // accepts asks one of the command's predicates, and for an instance its service's too.
 func (c *Call) accepts(err error, predicate func(*Command) func(error) bool) (yes bool) {
-	if command := c.link.command; command != nil && predicate(command) != nil && err != ErrUnwound { //nolint:errorlint // never wrapped
+	if err == ErrUnwound || err == fault.ErrInjected { //nolint:errorlint // never wrapped
+		return false // these are ours, and a broad predicate must not excuse them
+	}
+	if command := c.link.command; command != nil && predicate(command) != nil {
 		c.shielded(func() { yes = predicate(command)(err) })
 	}
 	service := c.top().relatives().service

@@ -91,6 +91,7 @@ func (c *Call) leave() {
 		outer.mu.Lock()
 		defer outer.mu.Unlock()
 		outer.enclosed.running = slices.DeleteFunc(outer.enclosed.running, func(other *Call) bool { return other == c })
+		outer.parkLocked()
 	}
 }
 
@@ -177,6 +178,20 @@ func (c *Call) enclosedEvent(err error) (event.Event, bool) {
 		}
 	}
 	return 0, false
+}
+
+func (c *Call) enclosedTimedOut(err error) bool {
+	if err == nil || !c.link.encloses {
+		return false
+	}
+	e, enclosed := c.enclosedEvent(err)
+	return enclosed && e == event.Timeout
+}
+
+// around returns the call that c is a part of: the one that encloses it, or an instance's service. It may be nil.
+func (c *Call) around() *Call {
+	own := c.Root().relatives()
+	return cmp.Or(own.enclosing, own.service)
 }
 
 // Abandoned returns a channel that is closed when the caller has left. An enclosing

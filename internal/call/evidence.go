@@ -70,7 +70,7 @@ func (c *Call) currentWait() wait {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	w := wait{delivered: c.sent > 0, gap: c.gap, quiet: c.link.limits.isQuiet()}
+	w := wait{delivered: c.sent > 0, gap: c.gap, quiet: c.quiet()}
 	if c.began && !c.sending && (c.enclosed == nil || c.enclosed.last != nil) {
 		w.since = max(c.readyLocked(), c.resumed)
 		if c.nested != nil {

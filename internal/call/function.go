@@ -41,6 +41,19 @@ func StreamFunction(run func(ctx context.Context, frame any, next func(Value) bo
 	}}
 }
 
+// StandIn runs f as if it were the function, so that its time and its error count as the dependency's.
+func (c *Call) StandIn(f func(context.Context) error) error {
+	if open, _ := c.begin(); !open {
+		return errOver
+	}
+	defer c.exit()
+	if command := c.link.command; command != nil {
+		command.Running.Enter(c.top().start)
+		defer command.Running.Exit()
+	}
+	return f(c.Run())
+}
+
 // errOver is returned to nobody: the call was settled before its function began.
 var errOver = errors.New("hystrix: the call is over")
 

@@ -18,6 +18,7 @@ type Limits struct {
 	first, idle       time.Duration
 	firstErr, idleErr error
 	quiet             bool // the user has turned the idle timeout off, so any pause is normal
+	ofAttempt         bool // it bounds one attempt, and leaves later values to the limits around it
 }
 
 // NewLimits returns limits to be shared by many calls. idleSet says that the user chose idle.
@@ -30,6 +31,13 @@ func NewLimits(first, idle time.Duration, idleSet bool) *Limits {
 	}
 }
 
+// NewAttemptLimits returns limits on the wait for one attempt's first value.
+func NewAttemptLimits(first time.Duration) *Limits {
+	return &Limits{first: first, idle: Forever, ofAttempt: true, firstErr: &fault.Limit{
+		Kinds: []error{fault.ErrTimeout}, Option: "command.AttemptTimeout", Text: fmt.Sprintf("timed out after %v in one attempt", first),
+	}}
+}
+
 // Protection returns the timeout that keeps the limits.
 func (l *Limits) Protection() Protection {
 	return Protection{Stage: Timeout, Limits: l, Run: func(c *Call, inner *Link, next func(Value) bool) error {
@@ -39,6 +47,14 @@ func (l *Limits) Protection() Protection {
 }
 
 func (l *Limits) isQuiet() bool { return l != nil && l.quiet }
+
+// quiet reports whether the user has said that any pause between c's values is normal.
+func (c *Call) quiet() bool {
+	if limits, outer := c.link.limits, c.relatives().enclosing; limits != nil && limits.ofAttempt && outer != nil {
+		return outer.quiet()
+	}
+	return c.link.limits.isQuiet()
+}
 
 // Timeout returns the limit on the wait for the first value, which may be Forever.
 // An instance has its service's.

@@ -103,7 +103,7 @@ func (m *Monitor) answer(now clock.Instant) {
 // AwaitCaller is command.AwaitCaller.
 func AwaitCaller(ctx context.Context) (done func()) {
 	var resumes []func()
-	for c := recordIn(ctx); c != nil; c = c.top().relatives().service {
+	for c := recordIn(ctx); c != nil; c = c.around() {
 		resumes = append(resumes, c.Root().awaitCaller())
 	}
 	return sync.OnceFunc(func() {

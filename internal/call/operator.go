@@ -19,6 +19,7 @@ const (
 	Isolation
 	Hedge
 	Retry
+	Faults
 	function
 )
 
@@ -43,6 +44,7 @@ type Link struct {
 	inner     *Link
 	single    bool // its function has one result
 	encloses  bool // its function is any stream, which may have protections of its own
+	handsOver bool // its function is a user's operators, which are handed the rest of the chain
 	limits    *Limits
 	bulkhead  Bulkhead
 	monitor   *Monitor
@@ -73,7 +75,7 @@ func Stream[O stream.Carrier[T], T any](link *Link) O {
 
 func protect(inner *Link, p Protection) *Link {
 	if inner.outermost <= p.Stage { // out of the chain's order, so they can't share a record
-		inner = enclose(inner.subscribe)
+		inner = inner.apart()
 	}
 	link := *inner
 	link.outermost, link.run, link.inner = p.Stage, p.Run, inner
@@ -90,6 +92,18 @@ func protect(inner *Link, p Protection) *Link {
 		link.discard = p.Discard
 	}
 	return &link
+}
+
+// apart returns a link whose function is l, with a record of its own.
+func (l *Link) apart() *Link {
+	if !l.single || l.owner != nil {
+		return enclose(l.subscribe)
+	}
+	outer := enclose(func(ctx context.Context, next func(Value) bool) error {
+		return l.subscribe(ctx, func(v Value) bool { return next(Clone(v)) }) // the outer record keeps it
+	})
+	outer.single = true
+	return outer
 }
 
 func enclose(src stream.Func[Value]) *Link {
@@ -109,7 +123,7 @@ func enclose(src stream.Func[Value]) *Link {
 // Through returns a link that, for each call, hands inner to operators and runs what
 // they make of it. inner finds the call whatever context they subscribe with.
 func Through(inner *Link, operators func(frame any, inner *Link) *Link) *Link {
-	return &Link{outermost: function, encloses: true, run: func(c *Call, _ *Link, next func(Value) bool) error {
+	return &Link{outermost: function, encloses: true, handsOver: true, run: func(c *Call, _ *Link, next func(Value) bool) error {
 		return c.runStream(func(ctx context.Context, next func(Value) bool) error {
 			owned := *inner
 			owned.owner = c

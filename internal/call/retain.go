@@ -13,6 +13,13 @@ type Frame interface {
 // Retain comes before another goroutine is started for the call. That one must Drop it.
 func (c *Call) Retain() { c.Root().retained.Add(1) }
 
+// RetainCommand is Retain for the command's own record, by a goroutine of an enclosed call.
+func (c *Call) RetainCommand() (drop func()) {
+	top := c.top()
+	top.Retain()
+	return top.Drop
+}
+
 // Drop says that this goroutine is done with the call's input and result. The caller of
 // a command has one Drop to make, once it has copied the result.
 func (c *Call) Drop() {
@@ -21,5 +28,5 @@ func (c *Call) Drop() {
 	}
 	c.result = nil
 	// A user's operator may still subscribe to the rest of the chain, as one that refreshes a cache does.
-	c.Frame.Empty(c.link != nil && c.link.encloses)
+	c.Frame.Empty(c.link != nil && c.link.handsOver)
 }

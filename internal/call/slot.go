@@ -23,6 +23,14 @@ func (c *Call) TakeSlot() Bulkhead {
 	return c.link.bulkhead
 }
 
+// EnclosingBulkhead returns the bulkhead of the link around this one, or nil.
+func (c *Call) EnclosingBulkhead() Bulkhead {
+	if outer := c.relatives().enclosing; outer != nil {
+		return outer.link.bulkhead
+	}
+	return nil
+}
+
 // ReleaseSlot returns the call's slot, unless a hedge has taken charge of it.
 func (c *Call) ReleaseSlot(b Bulkhead) {
 	if !c.slotTaken {
@@ -39,7 +47,8 @@ func (c *Call) Release(slot Bulkhead) {
 
 // parkLocked parks the call's slot for as long as its function waits on its caller.
 func (c *Call) parkLocked() {
-	switch paused := c.pauses > 0 && c.sent == 0 && c.functions > 0 && c.link.bulkhead != nil; {
+	running := c.functions > 0 || c.enclosed != nil && len(c.enclosed.running) > 0
+	switch paused := c.pauses > 0 && c.sent == 0 && running && c.link.bulkhead != nil; {
 	case paused && !c.parked:
 		c.parked = true
 		if c.mark != 0 {
@@ -78,7 +87,7 @@ func (c *Call) FirstWait(ticket *limit.Ticket, err error) (took time.Duration, h
 	ticket.Mark, c.mark = c.mark, 0
 	c.mu.Unlock()
 	switch {
-	case expired || c.departure(now, err != nil).err != nil:
+	case expired || c.enclosedTimedOut(err) || c.departure(now, err != nil).err != nil:
 		return took, limit.Lost
 	case err == nil || c.isAnswer(err):
 		return took, limit.Answered

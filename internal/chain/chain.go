@@ -19,10 +19,10 @@ import (
 )
 
 // Functions are the user's part of a command, without their types. Each finds the
-// call's input in its frame. All but Run and Fork may be nil.
+// call's input in its frame. All but Run may be nil.
 type Functions struct {
 	Run *call.Link
-	// Fork returns a new record with the same input.
+	// Fork returns a new record with the same input. A cache needs it.
 	Fork func(frame any) *call.Call
 
 	Fallback   substitute.Func

@@ -30,6 +30,12 @@ type values = observable.Observable[call.Value]
 // change of settings; a call's input travels in its record.
 func (p *plan) compose(o values, predicates registry.Predicates) values {
 	f := &p.chain.functions
+	if faults := p.chain.registry.Faults(p.Values); faults != (scheduler.Faults{}) {
+		o = scheduler.InjectFaults(o, faults)
+	}
+	if d := setting.AttemptTimeout.In(p.Values); d > 0 && !p.chain.options.Instance { // an instance has its service's
+		o = scheduler.AttemptTimeout(o, d)
+	}
 	if p.Retries() {
 		o = scheduler.Retry(o, p.retryPolicy(predicates.Retry))
 	}

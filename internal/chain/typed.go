@@ -58,10 +58,9 @@ func Take[In, Out any](ch *Chain, c *call.Call, v call.Value) Out {
 
 func input[In, Out any](f any) In { return f.(*frame[In, Out]).in }
 
-// output returns out as a Value, with no allocation if the frame's room is free.
-func (f *frame[In, Out]) output(out Out, room bool) call.Value {
-	at := &f.out
-	if !room {
+// store returns out as a Value. It needs no allocation if the frame's room, at, is free.
+func store[Out any](at *Out, out Out, free bool) call.Value {
+	if !free {
 		at = &new(sized[Out]).value
 	}
 	*at = out
@@ -130,7 +129,7 @@ func Value[In, Out any](run func(context.Context, In) (Out, error)) Functions {
 	return Functions{Fork: fork[In, Out], Run: call.ValueFunction(func(ctx context.Context, of any, room bool) (call.Value, error) {
 		f := of.(*frame[In, Out])
 		out, err := run(ctx, f.in)
-		return f.output(out, room), err
+		return store(&f.out, out, room), err
 	})}
 }
 
@@ -152,7 +151,7 @@ func ValueFallback[In, Out any](fallback func(context.Context, In, error) (Out, 
 	return substitute.Value(func(ctx context.Context, of any, cause error, room bool) (call.Value, error) {
 		f := of.(*frame[In, Out])
 		out, err := fallback(ctx, f.in, cause)
-		return f.output(out, room), err
+		return store(&f.out, out, room), err
 	})
 }
 

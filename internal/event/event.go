@@ -34,6 +34,7 @@ const (
 	Hedged
 	BudgetExhausted
 	Rejected
+	FaultInjected
 
 	// Count is the number of events.
 	Count = int(iota)
@@ -44,6 +45,7 @@ var names = [Count]string{
 	"THREAD_POOL_REJECTED", "SEMAPHORE_REJECTED", "RATE_LIMITED",
 	"FALLBACK_EMIT", "FALLBACK_SUCCESS", "FALLBACK_FAILURE", "FALLBACK_REJECTION", "FALLBACK_MISSING",
 	"RESPONSE_FROM_CACHE", "CANCELLED", "COLLAPSED", "RETRIED", "HEDGED", "BUDGET_EXHAUSTED", "REJECTED",
+	"FAULT_INJECTED",
 }
 
 // String returns the event's name, which is Hystrix's where it has one.

@@ -20,6 +20,9 @@ var (
 	ErrFallbackDisabled = errors.New("fallback disabled")
 )
 
+// ErrInjected is the error of an attempt that was made to fail.
+var ErrInjected = errors.New("a fault was injected on purpose")
+
 // timeoutError matches context.DeadlineExceeded, as the timeouts of package net do.
 type timeoutError struct{}
 

@@ -29,8 +29,8 @@ type Command struct {
 	// Plain successes and shed calls wait here to be entered together, which costs a third as much.
 	pendingUntil clock.Instant // when the newest buckets close; zero if that isn't known
 	pendingShed  int64
-	pendingCount int
 	pending      [12]time.Duration // the successes' run times
+	pendingCount uint8
 
 	noPercentiles      bool
 	counts             counts // of the newest bucket
@@ -132,7 +132,7 @@ func (m *Command) Record(now clock.Instant, r *event.Report) {
 // RecordSuccess is Record for a call that did nothing but run and succeed.
 func (m *Command) RecordSuccess(now clock.Instant, took time.Duration) {
 	m.mu.Lock()
-	if now >= m.pendingUntil || m.pendingCount == len(m.pending) {
+	if now >= m.pendingUntil || int(m.pendingCount) == len(m.pending) {
 		m.rollLocked(now, true)
 	}
 	m.pending[m.pendingCount] = took

@@ -53,12 +53,22 @@ func (c *counts) pack(p packed) packed {
 	if *c == (counts{}) {
 		return p
 	}
-	return p.with(c.events[:]...).with(c.cancelled, c.unanswered, c.peak)
+	var happened event.Set // most events never do, and take no room
+	for e, n := range c.events {
+		if n != 0 {
+			happened |= event.SetOf(event.Event(e))
+		}
+	}
+	p = p.with(int64(happened))
+	for e := range happened.All() {
+		p = p.with(c.events[e])
+	}
+	return p.with(c.cancelled, c.unanswered, c.peak)
 }
 
 func (c *counts) addPacked(p packed) {
 	for len(p) > 0 {
-		for e := range c.events {
+		for e := range event.Set(p.next()).All() {
 			c.events[e] += p.next()
 		}
 		c.cancelled += p.next()

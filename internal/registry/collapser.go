@@ -58,7 +58,7 @@ func (r *Registry) CollapserSettings(name string) []Setting {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if s := r.collapsers[name]; s != nil {
-		return r.properties.describe(setting.Collapser, []layer{{name, &s.code}})
+		return r.describeLocked(setting.Collapser, []layer{{name, &s.code}})
 	}
 	return nil
 }

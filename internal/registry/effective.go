@@ -42,12 +42,13 @@ func (r *Registry) Settings(name string) []Setting {
 		return nil
 	}
 	pool := s.current.Load().pool
-	return append(r.properties.describe(setting.Command, s.layers()),
-		r.properties.describe(setting.Pool, pool.layers())...)
+	return append(r.describeLocked(setting.Command, s.layers()),
+		r.describeLocked(setting.Pool, pool.layers())...)
 }
 
-func (p *properties) describe(scope setting.Scope, layers []layer) []Setting {
+func (r *Registry) describeLocked(scope setting.Scope, layers []layer) []Setting {
 	var list []Setting
+	p := &r.properties
 	values := p.values(scope, layers)
 	for _, s := range setting.All {
 		if s.Scope == scope {
@@ -63,7 +64,7 @@ func (p *properties) describe(scope setting.Scope, layers []layer) []Setting {
 			default:
 				origin = Origin{Level: BuiltIn}
 			}
-			list = append(list, Setting{property.String(), text, origin, s.Inert})
+			list = append(list, Setting{property.String(), text, origin, s.Inert || r.ignores(s)})
 		}
 	}
 	return list

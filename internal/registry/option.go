@@ -26,6 +26,7 @@ type Options struct {
 	Group, Pool string
 	Predicates
 	Template, Instance bool
+	AllowFaults        bool
 
 	values   map[*setting.Setting]choice
 	defaults map[*setting.Setting]choice
@@ -87,6 +88,9 @@ func (o *Options) Refuse(option, problem string) {
 // only refuses the options that belong to none of the given scopes.
 func (o *Options) only(what string, scopes ...setting.Scope) {
 	var misplaced []string
+	if o.AllowFaults {
+		misplaced = append(misplaced, "AllowFaults")
+	}
 	for _, choices := range []map[*setting.Setting]choice{o.values, o.defaults} {
 		for s, c := range choices {
 			if !slices.Contains(scopes, s.Scope) {

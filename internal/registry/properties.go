@@ -12,6 +12,9 @@ import (
 // Set is command.Registry.Set.
 func (r *Registry) Set(property, value string) error {
 	p, v, err := parseProperty(property, value)
+	if err == nil {
+		err = r.checkFault(p, v)
+	}
 	if err != nil {
 		return fmt.Errorf("hystrix: %w", err)
 	}
@@ -53,10 +56,16 @@ func (r *Registry) Load(source string, properties map[string]string) error {
 	if problems != nil {
 		return fmt.Errorf("hystrix: %s: %w", source, errors.Join(problems...))
 	}
+	r.warnOfFaults(source, r.replace(source, loaded), loaded)
+	return nil
+}
+
+func (r *Registry) replace(source string, loaded assignments) (changed []setting.Property) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.refreshLocked(r.properties.replace(source, loaded)...)
-	return nil
+	changed = r.properties.replace(source, loaded)
+	r.refreshLocked(changed...)
+	return changed
 }
 
 func parseProperty(name, text string) (setting.Property, any, error) {

@@ -19,10 +19,11 @@ import (
 
 // A Registry is command.Registry.
 type Registry struct {
-	CallFeed   feed.Feed[metrics.Call]
-	Board      breaker.Board
-	hooks      atomic.Pointer[[]Hook]
-	predicates Predicates // for the commands that have none of their own
+	CallFeed     feed.Feed[metrics.Call]
+	Board        breaker.Board
+	hooks        atomic.Pointer[[]Hook]
+	predicates   Predicates // for the commands that have none of their own
+	allowsFaults bool
 
 	mu         sync.Mutex
 	properties properties
@@ -55,6 +56,7 @@ func NewWith(o *Options) (*Registry, error) {
 		o.Refuse("Group, Pool, Template or Instance", "belongs to one definition")
 	}
 	r := New()
+	r.allowsFaults = o.AllowFaults
 	r.predicates, r.properties.base = o.Predicates, map[*setting.Setting]choice{}
 	maps.Copy(r.properties.base, o.defaults)
 	maps.Copy(r.properties.base, o.values)

@@ -35,6 +35,7 @@ func (r *Registry) Snapshot() metrics.Snapshot {
 	for i, s := range commands {
 		v, c := s.current.Load(), &snapshot.Commands[i]
 		latency := s.read(now, v, c)
+		c.Settings.Faults = r.Faults(v.Values)
 		if v.Pooled {
 			sums[v.pool] = sums[v.pool].with(&c.Recent, latency)
 		}

@@ -29,6 +29,7 @@ type Setting struct {
 	Inert   bool     // accepted, but has no meaning in Go
 	// OfFixedLimit says that it describes a fixed limit, and that a property may give it as [Adaptive].
 	OfFixedLimit bool
+	OfFaults     bool // it has no effect unless the registry allows faults
 
 	parse func(text string) (any, error)
 	check func(value any) error
@@ -93,6 +94,11 @@ func (s Of[T]) inert() Of[T] {
 
 func (s Of[T]) ofFixedLimit() Of[T] {
 	s.OfFixedLimit = true
+	return s
+}
+
+func (s Of[T]) ofFaults() Of[T] {
+	s.OfFaults = true
 	return s
 }
 

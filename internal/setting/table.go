@@ -63,6 +63,8 @@ var (
 	Probes              = count(Command, "circuitBreaker.probes", 1, 1, 1000)
 	MaxSleepWindow      = span(Command, "circuitBreaker.maxSleepWindowInMilliseconds", 0, 0)
 
+	AttemptTimeout = span(Command, "retry.attemptTimeoutInMilliseconds", 0, 0)
+
 	Retries    = count(Command, "retry.maxRetries", 0, 0, many)
 	Backoff    = span(Command, "retry.backoffInMilliseconds", 25*time.Millisecond, 0)
 	MaxBackoff = span(Command, "retry.maxBackoffInMilliseconds", time.Second, 1)
@@ -78,6 +80,13 @@ var (
 	Rate     = number("rateLimit.perSecond", 0, 1e9)
 	Burst    = count(Command, "rateLimit.burst", 1, 1, many)
 	RateWait = span(Command, "rateLimit.maxWaitInMilliseconds", 0, 0)
+)
+
+// The settings of fault injection.
+var (
+	FailPercent  = number("fault.failurePercentage", 0, 100).ofFaults()
+	DelayPercent = number("fault.delayPercentage", 100, 100).ofFaults()
+	FaultDelay   = span(Command, "fault.delayInMilliseconds", 0, 0).ofFaults()
 )
 
 // The settings of a pool.

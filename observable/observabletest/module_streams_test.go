@@ -91,6 +91,14 @@ var schedulerRows = []row{
 			Retries: 1, Backoff: scheduler.Backoff{First: time.Second},
 		})
 	}},
+	{covers: "scheduler.AttemptTimeout", build: func(r *rig) ints { return scheduler.AttemptTimeout(r.src, time.Hour) }},
+	{covers: "scheduler.AttemptTimeout", note: "in a bulkhead", traits: traits{abandons}, build: func(r *rig) ints {
+		return scheduler.Bulkhead(scheduler.AttemptTimeout(r.src, time.Hour), r.pool)
+	}},
+	{covers: "scheduler.InjectFaults", build: func(r *rig) ints { return scheduler.InjectFaults(r.src, scheduler.Faults{}) }},
+	{covers: "scheduler.InjectFaults", note: "with a delay", traits: traits{observabletest.AttachesLater()}, build: func(r *rig) ints {
+		return scheduler.InjectFaults(r.src, scheduler.Faults{DelayPercent: 100, Delay: time.Second})
+	}},
 	{covers: "scheduler.Hedge", traits: traits{recovers, abandons}, build: func(r *rig) ints {
 		return scheduler.Hedge(r.src, scheduler.HedgePolicy[int]{Delay: time.Second / 2})
 	}},

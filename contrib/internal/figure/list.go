@@ -38,6 +38,8 @@ func ofCalls() []Figure {
 			"Attempts made beside a slow one.", total(command.EventHedged)),
 		commands.count(Counter, Name{"hystrix_command_budget_refusals_total", "hystrix.command.budget_refusals"}, "{call}",
 			"Calls that the budget refused a retry or a hedge.", total(command.EventBudgetExhausted)),
+		commands.count(Counter, Name{"hystrix_command_injected_faults_total", "hystrix.command.injected_faults"}, "{call}",
+			"Calls that were delayed or made to fail on purpose.", total(command.EventFaultInjected)),
 	}
 }
 

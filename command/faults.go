@@ -1,0 +1,14 @@
+package command
+
+import "github.com/rxhystrix/hystrix/internal/registry"
+
+// AllowFaults, an option of [NewRegistry] alone, lets properties inject faults into the
+// registry's commands, as scheduler.InjectFaults does:
+//
+//	hystrix.command.KEY.fault.failurePercentage    the share of attempts that fail with ErrInjected
+//	hystrix.command.KEY.fault.delayInMilliseconds  a wait before the function starts
+//	hystrix.command.KEY.fault.delayPercentage      the share of attempts that wait; the default is 100
+//
+// Such a call has the event [EventFaultInjected]. Without this option nothing can turn
+// faults on: [Registry.Set] refuses the properties, and [Registry.Load] logs and ignores them.
+func AllowFaults() Option { return option(func(o *registry.Options) { o.AllowFaults = true }) }
