@@ -136,6 +136,12 @@ var catalog = []entry{
 	use("Concat", func(r rig) ints { return rx.Concat(r.input(), r.input()) }),
 	use("Amb", func(r rig) ints { return rx.Amb(r.input().Skip(1), r.input()) }),
 	use("Zip", func(r rig) ints { return rx.Zip(r.input(), r.input(), r.add) }),
+	use("Zip3", func(r rig) ints {
+		return rx.Zip3(r.input(), r.input(), r.input(), func(a, b, c int) int { return r.add(a+b, c) })
+	}),
+	use("Zip4", func(r rig) ints {
+		return rx.Zip4(r.input(), r.input(), r.input(), r.input(), func(a, b, c, d int) int { return r.add(a+b, c+d) })
+	}),
 	use("CombineLatest", func(r rig) ints { return rx.CombineLatest(r.input(), r.input(), r.add) }),
 	use("WithLatestFrom", func(r rig) ints { return rx.WithLatestFrom(r.input(), r.input(), r.add) }),
 	use("Join", func(r rig) ints { return rx.Join(stamped(r.input()), stamped(r.input()), time.Second, r.add) }),

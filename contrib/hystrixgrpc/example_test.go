@@ -125,15 +125,11 @@ func ExampleOptionsFor() {
 	// "" ResourceExhausted
 }
 
-func ExampleFallback() {
-	guest := hystrixgrpc.Fallback(func(_ context.Context, _ string, _, reply any, cause error) error {
-		user, ok := reply.(*pb.SimpleResponse)
-		if !ok {
-			return cause
-		}
-		user.Username = "guest"
-		return nil
-	})
+func ExampleFallbackFor() {
+	guest := hystrixgrpc.FallbackFor(pb.TestService_UnaryCall_FullMethodName,
+		func(context.Context, *pb.SimpleRequest, error) (*pb.SimpleResponse, error) {
+			return &pb.SimpleResponse{Username: "guest"}, nil
+		})
 
 	client, stop := connect(grpc.NewServer(), busyOnce(), newRegistry(), guest)
 	defer stop()

@@ -21,11 +21,11 @@ func asProto(v any) (protoreflect.Message, bool) {
 	return r, reflect.TypeOf(r.Interface()) == reflect.TypeOf(v)
 }
 
-// requestCopier returns a function that makes copies of req without reading it, or
+// messageCopier returns a function that makes copies of message without reading it, or
 // nil if protobuf can't encode it. It goes by the wire format, since proto.Clone
 // loses the sign of a zero.
-func requestCopier(req any) func() (any, error) {
-	m, ok := asProto(req)
+func messageCopier(message any) func() (any, error) {
+	m, ok := asProto(message)
 	if !ok {
 		return nil
 	}

@@ -21,7 +21,8 @@ type config struct {
 	name       func(ctx context.Context, method string) string
 	options    []command.Option
 	keyOptions []command.KeyOption
-	fallback   func(ctx context.Context, method string, req, reply any, cause error) error
+	fallback   fallback
+	fallbacks  map[string]fallback // by method
 	repeatable func(ctx context.Context, method string) bool
 }
 
@@ -41,15 +42,6 @@ func Options(options ...command.Option) Option {
 // they are invalid, that command's calls fail as Internal, with a message that says why.
 func OptionsFor(options func(name string) []command.Option) Option {
 	return keyOption(command.OptionsFor(options))
-}
-
-// Fallback answers a unary call that failed, timed out, was rejected or was
-// short-circuited, by filling in reply and returning nil. Its cause has a status,
-// and wraps a *command.Error. If fallback returns an error, the caller gets the
-// cause's status, in which errors.Is finds both. It isn't given a reply that may hold
-// part of the server's. Streams have no fallback.
-func Fallback(fallback func(ctx context.Context, method string, req, reply any, cause error) error) Option {
-	return Option{func(c *config) { c.fallback = fallback }}
 }
 
 // Repeatable says which unary calls are safe to retry and hedge, beside those whose
@@ -77,7 +69,7 @@ func keyOption(option command.KeyOption) Option {
 }
 
 func configure(reg *command.Registry, options []Option) *config {
-	c := &config{reg: reg}
+	c := &config{reg: reg, fallbacks: map[string]fallback{}}
 	for _, option := range options {
 		option.apply(c)
 	}

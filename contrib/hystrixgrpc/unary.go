@@ -30,18 +30,20 @@ func UnaryClientInterceptor(reg *command.Registry, options ...Option) grpc.Unary
 	methods := hystrix.NewCommand(reg, OtherMethods, attempt, c.commandOptions()...).
 		WithKey((*unaryCall).commandName, c.keyOptions...).
 		WithRepeatable((*unaryCall).isRepeatable)
-	if c.fallback != nil {
-		methods = methods.WithFallback(func(ctx context.Context, u *unaryCall, cause error) (*answer, error) {
-			if u.reclaim(); u.written {
-				return nil, errors.New("the reply may hold part of the server's")
-			}
-			return nil, c.fallback(ctx, u.method, u.req, u.reply, withStatus(cause.(*command.Error))) //nolint:errorlint // a cause is always one
-		})
-	}
+	withFallback := methods.WithFallback(func(ctx context.Context, u *unaryCall, cause error) (*answer, error) {
+		if u.reclaim(); u.written {
+			return nil, errors.New("the reply may hold part of the server's")
+		}
+		return nil, c.fallbackOf(u.method)(ctx, u.method, u.req, u.reply, withStatus(cause.(*command.Error))) //nolint:errorlint // a cause is always one
+	})
 	return func(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, invoker grpc.UnaryInvoker, options ...grpc.CallOption) error {
 		u := &unaryCall{rpc: c.newRPC(ctx, cc, method, options), req: req, reply: reply, invoker: invoker}
-		u.copyRequest, u.newReply = requestCopier(req), replyMaker(reply)
-		a, err := methods.Execute(ctx, u)
+		u.copyRequest, u.newReply = messageCopier(req), replyMaker(reply)
+		cmd := methods
+		if c.fallbackOf(method) != nil {
+			cmd = withFallback
+		}
+		a, err := cmd.Execute(ctx, u)
 		u.reclaim()
 		var r receipt
 		if err != nil {

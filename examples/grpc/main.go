@@ -71,13 +71,8 @@ func run(ctx context.Context) error {
 func dial(reg *command.Registry, address string) (*grpc.ClientConn, error) {
 	options := []hystrixgrpc.Option{
 		hystrixgrpc.Options(command.Timeout(30*time.Second), command.ConsecutiveFailures(3)),
-		hystrixgrpc.Fallback(func(_ context.Context, _ string, _, reply any, cause error) error {
-			answer, ok := reply.(*pb.HealthCheckResponse)
-			if !ok {
-				return cause
-			}
-			answer.Status = pb.HealthCheckResponse_NOT_SERVING
-			return nil
+		hystrixgrpc.FallbackFor(pb.Health_Check_FullMethodName, func(context.Context, *pb.HealthCheckRequest, error) (*pb.HealthCheckResponse, error) {
+			return &pb.HealthCheckResponse{Status: pb.HealthCheckResponse_NOT_SERVING}, nil
 		}),
 	}
 	return grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()),
