@@ -23,6 +23,10 @@ type Command struct {
 	Settings    Settings
 	// Serial changes when the name is removed or evicted and then comes back, with its totals at zero.
 	Serial uint64
+	// KeyOf names the command that this is one key of, whose counts leave out this one's calls.
+	// InstanceOf names the service that this is a balancer's instance of, whose commands count
+	// those calls too. At most one is set.
+	KeyOf, InstanceOf string
 
 	// Slots is the limit that its calls run under, its pool's or its semaphore's, with
 	// the calls that wait for a slot, and why the limit last moved.

@@ -169,7 +169,7 @@ func TestPoolAndCommandWithOneNameStaySeparate(t *testing.T) {
 			"currentActiveCount": 2, "currentQueueSize": 1, "currentPoolSize": 2, "currentCompletedTaskCount": 9, "currentTaskCount": 12,
 			"rollingCountThreadsExecuted": 11, "rollingCountCommandRejections": 3, "propertyValue_queueSizeRejectionThreshold": 1,
 		}, events["HystrixThreadPool A"])
-		assert.Equal(t, []pool{{Name: "A", Limit: 2, InUse: 2, Queued: 1, Rejected: 3}}, page.update("").Pools)
+		assert.Equal(t, []limit{{Name: "A", Limit: 2, InUse: 2, Queued: 1, Rejected: 3}}, page.update("").Limits)
 		assert.Equal(t, map[string]int{"success": 5, "rejected": 3, "unanswered": 3}, page.circuit("A").Counts)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/rxhystrix/hystrix/internal/setting"
 )
@@ -12,9 +13,17 @@ import (
 var (
 	errNoCircuit = errors.New("no such circuit")
 	errNoAction  = errors.New("the action must be force-open, force-closed, release or reset")
+	errNoExpiry  = errors.New(`"for" must be a positive duration such as 15m, and only a fleet's forcing can expire`)
 )
 
-func (d *dashboard) serveControl(w http.ResponseWriter, r *http.Request, name, action string) {
+// An order is one press of a button.
+type order struct {
+	name, action string
+	open, closed string // the circuit's properties
+	change       Change // what the action does to them; nothing for a reset
+}
+
+func (d *dashboard) serveControl(w http.ResponseWriter, r *http.Request) {
 	if err := d.crossOrigin.Check(r); err != nil {
 		http.Error(w, err.Error(), http.StatusForbidden)
 		return
@@ -23,62 +32,58 @@ func (d *dashboard) serveControl(w http.ResponseWriter, r *http.Request, name, a
 		http.Error(w, "you may not control circuits", http.StatusForbidden)
 		return
 	}
-	switch err := d.control(name, action); {
+	o, err := d.orderOf(r)
+	if err == nil {
+		err = d.control(r, o)
+	}
+	switch {
 	case errors.Is(err, errNoCircuit):
 		http.Error(w, err.Error(), http.StatusNotFound)
-	case errors.Is(err, errNoAction):
+	case errors.Is(err, errNoAction), errors.Is(err, errNoExpiry):
 		http.Error(w, err.Error(), http.StatusBadRequest)
 	case err != nil:
 		http.Error(w, err.Error(), http.StatusConflict)
 	default:
 		slog.InfoContext(r.Context(), "hystrix: circuit controlled from the dashboard",
-			"command", name, "action", action, "client", r.RemoteAddr)
+			"command", o.name, "action", o.action, "client", r.RemoteAddr)
 		w.WriteHeader(http.StatusNoContent)
 	}
 }
 
-func (d *dashboard) control(name, action string) error {
-	d.controlling.Lock()
-	defer d.controlling.Unlock()
-	circuit := d.reg.Breaker(name)
-	switch {
-	case circuit == nil:
-		return errNoCircuit
-	case action == "reset":
-		circuit.Reset()
-		return nil
-	case name == setting.DefaultKey:
-		return fmt.Errorf("a command named %q can't be forced: its properties would apply to every command", name)
-	case action == "force-open" && circuit.Settings().Disabled:
-		return errors.New("its breaker is disabled, so forcing it open would do nothing")
-	}
-	return d.force(name, action)
+// control takes a sample afterwards, so that each action is listed and shows at once.
+func (d *dashboard) control(r *http.Request, o *order) error {
+	defer d.recorder.sample()
+	return d.source.control(r, o, d.recorder)
 }
 
-func (d *dashboard) force(name, action string) error {
-	open := setting.Property{Setting: setting.ForceOpen.Setting, Key: name}.String()
-	closed := setting.Property{Setting: setting.ForceClosed.Setting, Key: name}.String()
-	if _, err := setting.ParseProperty(closed); err != nil { // the longer name: all steps work, or none
-		return err
-	}
-	switch action {
+func (d *dashboard) orderOf(r *http.Request) (o *order, err error) {
+	query := r.URL.Query()
+	o = &order{name: query.Get("circuit"), action: query.Get("action")}
+	o.open = setting.Property{Setting: setting.ForceOpen.Setting, Key: o.name}.String()
+	o.closed = setting.Property{Setting: setting.ForceClosed.Setting, Key: o.name}.String()
+	switch o.action {
 	case "force-open":
-		return errors.Join(d.reg.Set(open, "true"), d.reg.Unset(closed))
+		o.change = Change{Set: map[string]string{o.open: "true"}, Unset: []string{o.closed}}
 	case "force-closed":
-		return errors.Join(d.reg.Set(closed, "true"), d.reg.Set(open, "false"))
+		o.change = Change{Set: map[string]string{o.closed: "true", o.open: "false"}}
 	case "release":
-		return errors.Join(d.reg.Unset(closed), d.reg.Unset(open), d.stillForced(name, open, closed))
+		o.change = Change{Unset: []string{o.closed, o.open}}
+	case "reset":
+		return o, nil
+	default:
+		return nil, errNoAction
 	}
-	return errNoAction
-}
-
-// stillForced tells of forcing by an option or a loaded property. Release doesn't
-// override that, since the override would hide every later change to the source.
-func (d *dashboard) stillForced(name, open, closed string) error {
-	for _, s := range d.reg.Settings(name) {
-		if (s.Property == open || s.Property == closed) && s.Value == "true" {
-			return fmt.Errorf("it is still forced by %s; change it there", originOf(s))
+	if o.change.Revision = query.Get("revision"); query.Get("for") != "" {
+		if o.change.For, err = time.ParseDuration(query.Get("for")); err != nil || o.change.For <= 0 || !d.recorder.fleet {
+			return nil, errNoExpiry
 		}
 	}
-	return nil
+	if o.name == setting.DefaultKey {
+		return nil, fmt.Errorf("a command named %q can't be forced: its properties would apply to every command", o.name)
+	}
+	if o.name == "" {
+		return nil, errNoCircuit
+	}
+	_, err = setting.ParseProperty(o.closed) // the longer name: all steps work, or none
+	return o, err
 }

@@ -27,13 +27,13 @@ func TestOnlyAuthorisedSameSitePostsChangeACircuit(t *testing.T) {
 	reg := command.NewRegistry()
 	define(reg, "A")
 	for _, readOnly := range []viewer{watch(t, reg), watch(t, reg, dashboard.Controls(nil))} {
-		assert.False(t, fetch[detail](readOnly, "circuit=A").Controls)
+		assert.False(t, readOnly.detail("A").Controls)
 		assert.Equal(t, http.StatusMethodNotAllowed, readOnly.act("A", "force-open").Code)
 	}
 
 	page := watch(t, reg, dashboard.Controls(func(r *http.Request) bool { return r.Header.Get("Role") == "admin" }))
-	assert.False(t, fetch[detail](page, "circuit=A").Controls)
-	assert.True(t, fetch[detail](page, "circuit=A&action=force-open", "Role", "admin").Controls)
+	assert.False(t, page.detail("A").Controls)
+	assert.True(t, page.fetch("data&circuit=A&action=force-open", "Role", "admin").Detail.Controls)
 	for _, headers := range [][]string{
 		{"Role", "guest"},
 		{"Role", "admin", "Sec-Fetch-Site", "cross-site"},
@@ -65,14 +65,14 @@ func TestForceReleaseAndReset(t *testing.T) {
 		want   breaker.State
 	}{
 		{"force-closed", breaker.Closed}, {"release", breaker.Open}, {"reset", breaker.Closed},
-		{"force-open", breaker.Open}, {"reset", breaker.Open}, {"force-closed", breaker.Closed},
+		{"force-open", breaker.Open}, {"force-closed", breaker.Closed},
 		{"force-open", breaker.Open}, {"release", breaker.Closed},
 	} {
 		require.Equal(t, http.StatusNoContent, ask(page, http.MethodPost, "/?circuit="+id+"&action="+step.action).Code)
 		assert.Equal(t, step.want, reg.Breaker(name).State(), step.action)
 	}
 	assert.Equal(t, before, reg.Settings(name), "release leaves nothing behind")
-	assert.Equal(t, 8, strings.Count(logged.String(), "\n"))
+	assert.Equal(t, 7, strings.Count(logged.String(), "\n"))
 	assert.Contains(t, logged.String(), "action=force-open")
 }
 
@@ -81,7 +81,7 @@ func TestReleaseSaysWhatStillForcesACircuit(t *testing.T) {
 	define(reg, "A")
 	require.NoError(t, reg.Load("app.yaml", map[string]string{"hystrix.command.A.circuitBreaker.forceOpen": "true"}))
 	page := watch(t, reg, dashboard.Controls(anyone))
-	assert.Equal(t, "open", page.circuit("A").Forced)
+	assert.Equal(t, "forced open", page.circuit("A").Forced)
 	page.act("A", "force-closed")
 	assert.Equal(t, breaker.Closed, reg.Breaker("A").State())
 
@@ -96,6 +96,7 @@ func TestActionThatCannotWorkSaysWhyAndChangesNothing(t *testing.T) {
 	define(reg, "A")
 	define(reg, "default")
 	define(reg, long)
+	define(reg, "Forced", command.ForceClosed(true))
 	define(reg, "Off", command.BreakerEnabled(false))
 	page := watch(t, reg, dashboard.Controls(anyone))
 	for _, c := range []struct {
@@ -107,6 +108,12 @@ func TestActionThatCannotWorkSaysWhyAndChangesNothing(t *testing.T) {
 		{"A", "explode", http.StatusBadRequest, "must be force-open"},
 		{"default", "force-open", http.StatusConflict, "every command"},
 		{"Off", "force-open", http.StatusConflict, "disabled"},
+		{"Off", "force-closed", http.StatusConflict, "disabled"},
+		{"Off", "reset", http.StatusConflict, "disabled"},
+		{"A", "release", http.StatusConflict, "isn't forced"},
+		{"A", "reset", http.StatusConflict, "nothing to reset"},
+		{"Forced", "reset", http.StatusConflict, "forced closed, which a reset doesn't change"},
+		{"Forced", "force-closed", http.StatusConflict, "already forced closed"},
 		{long, "force-open", http.StatusConflict, "longer than"},
 	} {
 		w := page.act(c.name, c.action)

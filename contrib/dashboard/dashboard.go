@@ -11,9 +11,10 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/command"
+	"github.com/rxhystrix/hystrix/observable"
 )
 
 //go:embed page
@@ -22,7 +23,7 @@ var page embed.FS
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-// An Option configures [New].
+// An Option configures [New] or [NewFleet].
 type Option func(*dashboard)
 
 // Title names the page, as after the service and its host. The default is "Circuits".
@@ -43,24 +44,31 @@ func Controls(allow func(*http.Request) bool) Option { return func(d *dashboard)
 // From now until ctx ends it records the last two minutes, on goroutines of its
 // own, so that they are there for whoever comes after the trouble began.
 func New(ctx context.Context, reg *command.Registry, options ...Option) http.Handler {
-	d := &dashboard{life: ctx, reg: reg, title: "Circuits"}
+	source := &registrySource{reg: reg}
+	recorder := newRecorder(source.instances, false)
+	// The only error is the end of ctx.
+	reg.Changes().Subscribe(ctx, observable.Observer[breaker.Change]{OnNext: recorder.note, OnError: func(error) {}})
+	return newDashboard(ctx, source, recorder, options)
+}
+
+func newDashboard(ctx context.Context, source source, recorder *recorder, options []Option) *dashboard {
+	d := &dashboard{life: ctx, source: source, recorder: recorder, title: "Circuits"}
 	for _, option := range options {
 		option(d)
 	}
-	d.recorder = record(ctx, reg)
+	recorder.start(ctx)
 	return d
 }
 
 type dashboard struct {
 	life       context.Context
-	reg        *command.Registry
+	source     source
 	recorder   *recorder
 	title      string
 	showErrors bool
 	allow      func(*http.Request) bool // nil if there are no controls
 
 	crossOrigin http.CrossOriginProtection
-	controlling sync.Mutex // keeps the steps of two actions apart
 }
 
 func (d *dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -75,11 +83,9 @@ func (d *dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch query := r.URL.Query(); {
 	case !allowMethods(w, r, methods...):
 	case r.Method == http.MethodPost:
-		d.serveControl(w, r, query.Get("circuit"), query.Get("action"))
+		d.serveControl(w, r)
 	case query.Has("data"):
-		d.serveData(w, r, query.Get("data"))
-	case query.Has("circuit"):
-		d.serveCircuit(w, r, query.Get("circuit"))
+		d.serveData(w, r, query.Get("data"), query.Get("circuit"))
 	case query.Has("file"):
 		serveFile(w, r, query.Get("file"))
 	default:
@@ -87,30 +93,28 @@ func (d *dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (d *dashboard) serveData(w http.ResponseWriter, r *http.Request, cursor string) {
+func (d *dashboard) serveData(w http.ResponseWriter, r *http.Request, cursor, circuit string) {
 	if d.life.Err() != nil {
 		http.Error(w, "the dashboard's context has ended", http.StatusServiceUnavailable)
 		return
 	}
-	update := d.recorder.since(cursor)
-	update.Title = d.title
-	for i := range update.Circuits {
-		// An Error method is user code, so it runs here and not under the recorder's lock.
-		if c := &update.Circuits[i]; d.showErrors && c.lastFailure != nil {
-			c.LastError = fmt.Sprintf("%.300v", c.lastFailure)
+	u := d.recorder.since(cursor, circuit)
+	u.Title = d.title
+	d.source.addSettings(&u, circuit)
+	if u.problem != nil {
+		u.Problem = fmt.Sprintf("%.300v", u.problem)
+	}
+	if d.showErrors {
+		for i := range u.Circuits {
+			u.Circuits[i].showError()
 		}
 	}
-	serveJSON(w, r, update)
-}
-
-// serveCircuit gives what is only wanted for one circuit at a time.
-func (d *dashboard) serveCircuit(w http.ResponseWriter, r *http.Request, name string) {
-	settings := d.reg.Settings(name)
-	if settings == nil {
-		http.Error(w, errNoCircuit.Error(), http.StatusNotFound)
-		return
+	if u.Detail != nil {
+		if u.Detail.Controls = u.Detail.Controls && d.allow != nil && d.allow(r); d.showErrors {
+			u.Detail.showError()
+		}
 	}
-	serveJSON(w, r, detailView{Controls: d.allow != nil && d.allow(r), Settings: viewSettings(settings)})
+	serveJSON(w, r, u)
 }
 
 func serveFile(w http.ResponseWriter, r *http.Request, name string) {

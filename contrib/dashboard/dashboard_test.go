@@ -3,9 +3,7 @@ package dashboard_test
 import (
 	"compress/gzip"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -22,64 +20,6 @@ import (
 	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/contrib/dashboard"
 )
-
-// These are the parts of the page's JSON that the tests look at.
-type (
-	update struct {
-		Cursor    string
-		Continues bool
-		Circuits  []circuit
-		Pools     []pool
-		Changes   []change
-	}
-	circuit struct {
-		ID, Name, State, Forced, LastError string
-		Level                              int
-		Rate, ErrorShare                   float64
-		Counts                             map[string]int
-		History                            [][]float64
-		Opened                             *change
-	}
-	pool struct {
-		Name                           string
-		Limit, InUse, Queued, Rejected int
-	}
-	change struct {
-		Name, To, Reason string
-		FailedProbes     int
-	}
-	detail struct {
-		Controls bool
-		Settings []setting
-	}
-	setting struct{ Prefix, Name, Value, Origin string }
-)
-
-// A viewer makes the requests that the page would.
-type viewer struct {
-	http.Handler
-	t *testing.T
-}
-
-func watch(t *testing.T, reg *command.Registry, options ...dashboard.Option) viewer {
-	return viewer{dashboard.New(t.Context(), reg, options...), t}
-}
-
-func fetch[T any](v viewer, query string, headers ...string) (value T) {
-	w := ask(v, http.MethodGet, "/?"+query, headers...)
-	require.Equal(v.t, http.StatusOK, w.Code)
-	require.NoError(v.t, json.Unmarshal(w.Body.Bytes(), &value))
-	return value
-}
-
-func (v viewer) update(cursor string) update { return fetch[update](v, "data="+cursor) }
-
-func (v viewer) circuit(name string) circuit {
-	circuits := v.update("").Circuits
-	i := slices.IndexFunc(circuits, func(c circuit) bool { return c.Name == name })
-	require.GreaterOrEqual(v.t, i, 0, "no circuit %q", name)
-	return circuits[i]
-}
 
 func TestPageFindsItsFilesAtAnyPath(t *testing.T) {
 	page, mux := watch(t, command.NewRegistry()), http.NewServeMux()
@@ -103,7 +43,7 @@ func TestPageFindsItsFilesAtAnyPath(t *testing.T) {
 			assert.Regexp(t, `^(text/css|text/javascript|image/svg\+xml);`, file.Header().Get("Content-Type"), target)
 		}
 	}
-	for _, query := range []string{"file=", "file=../dashboard.go", "file=missing.js", "circuit=Missing"} {
+	for _, query := range []string{"file=", "file=../dashboard.go", "file=missing.js"} {
 		assert.Equal(t, http.StatusNotFound, ask(page, http.MethodGet, "/?"+query).Code, query)
 	}
 }
@@ -114,7 +54,7 @@ func TestLateViewerGetsTwoMinutesAndThenOnlyWhatIsNew(t *testing.T) {
 		a := define(reg, "A").call(1000, succeed)
 		page := watch(t, reg)
 		pass(time.Second)
-		assert.Equal(t, [][]float64{{0, 0, 0, 0, 0, 0, 0, -1}}, page.circuit("A").History, "earlier calls make no spike")
+		assert.Equal(t, [][]float64{{0, 0, 0, 0, 0, 0, 0}}, page.circuit("A").History, "earlier calls make no spike")
 
 		for second := range 130 {
 			a.call(second%7, succeed)
@@ -131,7 +71,9 @@ func TestLateViewerGetsTwoMinutesAndThenOnlyWhatIsNew(t *testing.T) {
 		pass(1700 * time.Millisecond)
 		next := page.update(first.Cursor)
 		assert.True(t, next.Continues)
-		assert.Equal(t, [][]float64{{1, 2, 0, 0, 0, 3, 0, 50}, {0, 0, 0, 0, 0, 0, 0, -1}}, next.Circuits[0].History)
+		assert.Equal(t, [][]float64{{1, 2, 0, 0, 0, 3, 0}, {0, 0, 0, 0, 0, 0, 0}}, next.Circuits[0].History)
+		runTimes := each(page.detail("A").History[118:], func(point []float64) float64 { return point[7] })
+		assert.Equal(t, []float64{50, -1}, runTimes)
 		assert.Empty(t, page.update(next.Cursor).Circuits[0].History)
 
 		for _, foreign := range []string{watch(t, reg).update("").Cursor, next.Cursor + "0", "7", "x"} {
@@ -183,84 +125,32 @@ func TestSickestComeFirst(t *testing.T) {
 }
 
 func TestRecoveredCircuitStaysAboveHealthyOnesWhileItsTroubleIsInTheHistory(t *testing.T) {
-	const healthy, recovered, failing, open = 1, 2, 3, 4
+	const healthy, recovered, failing, open = "healthy", "recovered", "failing", "open"
 	synctest.Test(t, func(t *testing.T) {
 		reg := command.NewRegistry()
 		page := watch(t, reg)
 		all := []dependency{define(reg, "Stray"), define(reg, "Failed"), define(reg, "Opened", command.ConsecutiveFailures(1))}
-		levelsAfter := func(seconds int) (levels []int) {
+		levelsAfter := func(seconds int) []string {
 			for range seconds {
 				for _, d := range all {
 					d.call(5, succeed)
 				}
 				pass(time.Second)
 			}
-			return []int{page.circuit("Stray").Level, page.circuit("Failed").Level, page.circuit("Opened").Level}
+			return []string{page.circuit("Stray").Level, page.circuit("Failed").Level, page.circuit("Opened").Level}
 		}
 		levelsAfter(15)
 		all[0].call(1, fail)
 		all[1].call(10, fail)
 		all[2].call(1, fail)
-		assert.Equal(t, []int{healthy, failing, open}, levelsAfter(1))
-		assert.Equal(t, []int{healthy, failing, recovered}, levelsAfter(5))
-		assert.Equal(t, []int{healthy, recovered, recovered}, levelsAfter(100))
-		assert.Equal(t, []int{healthy, healthy, healthy}, levelsAfter(20))
+		assert.Equal(t, []string{healthy, failing, open}, levelsAfter(1))
+		assert.Equal(t, []string{healthy, failing, recovered}, levelsAfter(5))
+		assert.Equal(t, []string{healthy, recovered, recovered}, levelsAfter(100))
+		assert.Equal(t, []string{healthy, healthy, healthy}, levelsAfter(20))
 	})
 }
 
-func TestLongOutageKeepsHowItBegan(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		reg := command.NewRegistry()
-		page := watch(t, reg)
-		a := define(reg, "A").call(20, fail)
-		for range 200 {
-			pass(5 * time.Second)
-			a.call(1, fail)
-		}
-		pass(5 * time.Second)
-		began := change{"A", "open", "too many errors", 0}
-		assert.Equal(t, []change{{"A", "open", "probe failed", 200}, began}, page.update("").Changes)
-		assert.Equal(t, &began, page.circuit("A").Opened)
-
-		a.call(1, succeed)
-		pass(time.Second)
-		assert.Equal(t, []change{{"A", "closed", "probe succeeded", 200}, began}, page.update("").Changes)
-		assert.Nil(t, page.circuit("A").Opened)
-	})
-}
-
-func TestPageIsToldOfCallsThatWentUnanswered(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		reg := command.NewRegistry()
-		page, a := watch(t, reg), define(reg, "A").call(1, fail)
-		for range 19 {
-			ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-			_, _ = a.Execute(ctx, hang)
-			cancel()
-		}
-		pass(time.Second)
-		type counted struct{ Health map[string]int }
-		got := fetch[struct{ Changes []counted }](page, "data=")
-		assert.Equal(t, []counted{{map[string]int{"calls": 20, "errors": 20, "inARow": 20, "unanswered": 19}}}, got.Changes)
-	})
-}
-
-func TestOnlyTheLatestHundredChangesAreKept(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		reg := command.NewRegistry()
-		page := watch(t, reg)
-		for i := range 150 {
-			define(reg, fmt.Sprint(i), command.ConsecutiveFailures(1)).call(1, fail)
-		}
-		pass(time.Second)
-		changes := page.update("").Changes
-		require.Len(t, changes, 100)
-		assert.Equal(t, []string{"149", "50"}, []string{changes[0].Name, changes[99].Name})
-		assert.NotNil(t, page.circuit("0").Opened, "an open circuit still says why")
-	})
-}
-
-func TestErrorTextIsShownOnlyIfAskedForAndWhileRecent(t *testing.T) {
+func TestErrorTextIsShownOnlyIfAskedForAndWhileItExplainsTrouble(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reg := command.NewRegistry()
 		discreet, frank := watch(t, reg), watch(t, reg, dashboard.ShowErrors())
@@ -268,21 +158,13 @@ func TestErrorTextIsShownOnlyIfAskedForAndWhileRecent(t *testing.T) {
 		define(reg, "Long").call(1, func(context.Context) error { return errors.New(strings.Repeat("é", 5000)) })
 		pass(time.Second)
 		assert.Empty(t, discreet.circuit("A").LastError)
-		assert.Equal(t, errDown.Error(), frank.circuit("A").LastError)
-		assert.Equal(t, strings.Repeat("é", 300), frank.circuit("Long").LastError)
-		pass(2 * time.Minute)
-		assert.Empty(t, frank.circuit("A").LastError)
-	})
-}
-
-func TestSettingsComeWithTheirOrigins(t *testing.T) {
-	reg := command.NewRegistry()
-	define(reg, "A", command.Timeout(250*time.Millisecond))
-	require.NoError(t, reg.Load("app.yaml", map[string]string{"hystrix.threadpool.default.coreSize": "4"}))
-	assert.Subset(t, fetch[detail](watch(t, reg), "circuit=A").Settings, []setting{
-		{"hystrix.command.A.", "execution.isolation.thread.timeoutInMilliseconds", "250", "option (Timeout)"},
-		{"hystrix.threadpool.A.", "coreSize", "4", "default property (app.yaml)"},
-		{"hystrix.command.A.", "circuitBreaker.forceOpen", "false", "built-in"},
+		assert.Equal(t, "1 s ago: "+errDown.Error(), frank.circuit("A").LastError)
+		assert.Equal(t, "1 s ago: "+strings.Repeat("é", 300), frank.circuit("Long").LastError)
+		assert.Empty(t, discreet.detail("A").LastError)
+		pass(time.Minute)
+		define(reg, "A").call(1, succeed)
+		pass(time.Second)
+		assert.Empty(t, frank.detail("A").LastError)
 	})
 }
 

@@ -3,88 +3,54 @@ package dashboard
 import (
 	"cmp"
 	"math"
-
-	"github.com/rxhystrix/hystrix/breaker"
-	"github.com/rxhystrix/hystrix/command"
-	"github.com/rxhystrix/hystrix/command/metrics"
 )
 
-// A level is how sick a circuit is. explain.js has their names.
+// A level is how sick a circuit is. words.js has the same order.
 type level int
 
 const (
-	levelIdle level = iota
+	levelIdle level = iota // nothing recent shows how it is
 	levelHealthy
 	levelRecovered // well now, but not throughout the history
+	levelUnknown   // those who would know have stopped reporting
 	levelFailing
+	levelStuck
 	levelOpen // or half open
 )
 
-// failingShare is the error share from which a closed circuit is called failing.
-const failingShare = 0.05
-
-// errorShare counts short circuits as errors, though the breaker doesn't: to
-// callers, an open circuit is no healthier for not trying.
-func errorShare(c *countsView) float64 {
-	errs := c.Failure + c.Timeout + c.Rejected + c.ShortCircuited
-	return float64(errs) / float64(max(errs+c.Success, 1))
+func (l level) String() string {
+	return [...]string{"idle", "healthy", "recovered", "unknown", "failing", "stuck", "open"}[l]
 }
 
-func levelOf(c *metrics.Command, errorShare float64, history []point) level {
-	// Just after a circuit closes, the recent counts are mostly of its outage. The
-	// breaker's own were cleared, and so tell how calls have gone since.
-	justHealed := c.Recent.Outcomes[command.OutcomeShortCircuited] > 0 &&
-		float64(c.Health.Errors) < failingShare*float64(max(c.Health.Calls, 1))
-	switch {
-	case c.State != breaker.Closed:
-		return levelOpen
-	case errorShare >= failingShare && !justHealed:
-		return levelFailing
-	case justHealed || hadTrouble(history):
-		return levelRecovered
-	case c.Recent.Calls > 0 || c.Running > 0:
-		return levelHealthy
-	}
-	return levelIdle
-}
-
-// hadTrouble reports whether a circuit was open, or failing over any ten seconds.
-// A single second would make trouble of each stray error.
-func hadTrouble(history []point) bool {
-	var errs, successes float32
-	count := func(p *point, sign float32) {
-		successes += sign * p[0]
-		errs += sign * (p[1] + p[2] + p[3] + p[4])
-	}
-	const span = 10
-	for i := range history {
-		if count(&history[i], 1); i >= span {
-			count(&history[i-span], -1)
-		}
-		// The half allows for rounding, which keeps a sum from coming back to zero.
-		failing := i >= span-1 && errs > 0.5 && errs >= failingShare*(errs+successes)
-		if failing || history[i][kinds] != float32(breaker.Closed) {
-			return true
-		}
-	}
-	return false
-}
+func (l level) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
 
 // sickestFirst compares in coarse steps, so that noise doesn't shuffle the page.
-func sickestFirst(a, b circuitView) int {
-	hurts := func(c *circuitView) bool { return c.Level >= levelFailing && c.Counts.Unanswered > 0 }
-	tenths := func(c *circuitView) float64 {
-		if c.ErrorShare < 0.01 {
+func sickestFirst(a, b *circuit) int {
+	hurts := func(c *circuit) bool { return c.view.Level >= levelFailing && c.view.Hurts }
+	tenths := func(c *circuit) float64 {
+		if c.view.ErrorShare < 0.01 {
 			return 0
 		}
-		return math.Ceil(c.ErrorShare * 10)
+		return math.Ceil(float64(c.view.ErrorShare * 10))
 	}
+	overridden := func(c *circuit) bool { return c.view.Forced != "" || c.view.Faults != "" }
 	return cmp.Or(
-		cmp.Compare(b.Level, a.Level),
-		trueFirst(hurts(&a), hurts(&b)),
-		cmp.Compare(tenths(&b), tenths(&a)),
-		trueFirst(a.Forced != "", b.Forced != ""),
+		cmp.Compare(b.view.Level, a.view.Level),
+		trueFirst(hurts(a), hurts(b)),
+		cmp.Compare(tenths(b), tenths(a)),
+		trueFirst(overridden(a), overridden(b)),
+		cmp.Compare(a.name, b.name),
 	)
+}
+
+// compareGauges takes the sicker for the greater.
+func compareGauges(a, b *gauge) int {
+	if a.level != b.level {
+		return cmp.Compare(a.level, b.level)
+	}
+	errorsA, _ := a.errors()
+	errorsB, _ := b.errors()
+	return cmp.Compare(errorsA, errorsB)
 }
 
 func trueFirst(a, b bool) int {

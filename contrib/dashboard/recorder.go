@@ -3,95 +3,183 @@ package dashboard
 import (
 	"context"
 	"crypto/rand"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/rxhystrix/hystrix/breaker"
-	"github.com/rxhystrix/hystrix/command"
-	"github.com/rxhystrix/hystrix/command/metrics"
-	"github.com/rxhystrix/hystrix/observable"
 )
 
-// A recorder keeps the recent past of a registry. Pages read only this, so the
-// number of viewers makes no difference to the commands.
+// A recorder keeps the recent past of a registry or a fleet. Pages read only this, so
+// the number of viewers makes no difference to the commands.
 type recorder struct {
-	run     string // tells this recorder's cursors from those of another process
-	started time.Time
+	read     func() ([]Instance, error)
+	fleet    bool
+	interval time.Duration
+	run      string // tells this recorder's cursors from those of another process
+	started  time.Time
 
-	mu       sync.Mutex
-	tick     int // seconds from started to sampled
-	sampled  time.Time
-	circuits []circuitView // sickest first
-	pools    []poolView
-	tracks   map[string]*track
-	log      changeLog
+	pendingMu sync.Mutex
+	pending   []breaker.Change // listed with the first sample that shows them
+
+	mu        sync.Mutex
+	tick      int       // seconds from started to the last sample
+	sampled   time.Time // the last time that the source could be read
+	problem   error     // why it can't be now
+	due       time.Time // when the next sample should be ready
+	processes []*process
+	circuits  map[string]*circuit
+	cards     []*circuit // sickest first
+	limits    []limitView
+	log       changeLog
+	merger    merger
 }
 
-// record takes a sample now, and then one each second until ctx ends.
-func record(ctx context.Context, reg *command.Registry) *recorder {
-	r := &recorder{run: rand.Text() + ".", started: time.Now()}
-	// The only error is the end of ctx.
-	reg.Changes().Subscribe(ctx, observable.Observer[breaker.Change]{OnNext: r.note, OnError: func(error) {}})
-	r.sample(reg.Snapshot())
-	reg.Snapshots(time.Second).Subscribe(ctx, observable.Observer[metrics.Snapshot]{OnNext: r.sample, OnError: func(error) {}})
-	return r
+func newRecorder(read func() ([]Instance, error), fleet bool) *recorder {
+	return &recorder{
+		read: read, fleet: fleet, run: rand.Text() + ".", started: time.Now(), circuits: map[string]*circuit{},
+		// A fleet's snapshots are up to a second old already.
+		interval: choose(fleet, time.Second/2, time.Second),
+	}
+}
+
+// start takes a sample now, and then one at each interval until ctx ends.
+func (r *recorder) start(ctx context.Context) {
+	ticker := time.NewTicker(r.interval)
+	r.sample()
+	go func() {
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				r.sample()
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
 }
 
 func (r *recorder) note(c breaker.Change) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.log.add(c)
+	r.pendingMu.Lock()
+	defer r.pendingMu.Unlock()
+	r.pending = append(r.pending, c)
 }
 
-func (r *recorder) sample(s metrics.Snapshot) {
+func (r *recorder) sample() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	first, tick := r.sampled.IsZero(), int(s.Time.Sub(r.started).Round(time.Second)/time.Second)
-	if !first && tick == r.tick {
+	began := time.Now()
+	now := moment{began, int(began.Sub(r.started) / time.Second)}
+	seconds := now.tick - r.tick
+	var instances []Instance
+	if instances, r.problem = r.read(); r.problem == nil {
+		r.readProcesses(instances, now)
+		r.gather()
+		r.listChanges(now.Time)
+		r.judge(now.Time)
+		r.sampled = now.Time
+	}
+	for _, c := range r.circuits {
+		if r.problem != nil {
+			c.history.extend(point{marksAt: markIncomplete, runTimeAt: -1}, seconds)
+		} else if seconds > 0 {
+			c.history.extend(c.point(), seconds)
+		}
+	}
+	r.tick, r.due = now.tick, time.Now().Add(r.interval-began.Sub(r.started)%r.interval)
+}
+
+func (r *recorder) readProcesses(instances []Instance, now moment) {
+	known := make(map[string]*process, len(r.processes))
+	for _, p := range r.processes {
+		known[p.name] = p
+	}
+	r.processes = make([]*process, len(instances))
+	for i := range instances {
+		p := known[instances[i].Name]
+		if delete(known, instances[i].Name); p == nil {
+			p = new(process)
+		}
+		p.read(&instances[i], now)
+		r.processes[i] = p
+	}
+}
+
+// gather sorts the gauges into circuits, and the circuits into cards.
+func (r *recorder) gather() {
+	for _, c := range r.circuits {
+		c.forgetGauges()
+	}
+	for _, p := range r.processes {
+		for name, g := range p.gauges {
+			r.circuit(name).gather(g)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.circuits)) {
+		if c := r.circuits[name]; c.isCommand() {
+			r.fold(c)
+		}
+	}
+	maps.DeleteFunc(r.circuits, func(_ string, c *circuit) bool { return !c.isCommand() && len(c.members) == 0 })
+	r.cards = slices.DeleteFunc(slices.Collect(maps.Values(r.circuits)), func(c *circuit) bool { return c.parent != nil })
+}
+
+func (r *recorder) circuit(name string) *circuit {
+	c := r.circuits[name]
+	if c == nil {
+		c = &circuit{name: name, log: circuitLog{fleet: r.fleet, all: &r.log}}
+		r.circuits[name] = c
+	}
+	return c
+}
+
+// fold makes a key or an instance a member of its parent, which needn't be a command itself.
+func (r *recorder) fold(c *circuit) {
+	name := c.parentName()
+	if name == "" {
 		return
 	}
-	circuits, tracks := make([]circuitView, len(s.Commands)), make(map[string]*track, len(s.Commands))
-	for i := range s.Commands {
-		c := &s.Commands[i]
-		t := r.tracks[c.Name]
-		if t == nil {
-			t = new(track)
-		}
-		if first {
-			t.last = totalsOf(c)
-		} else {
-			t.extend(c, s.Time.Sub(r.sampled), tick-r.tick)
-		}
-		circuits[i], tracks[c.Name] = viewCircuit(c, t.points, s.Time), t
+	if host := r.circuits[strings.ToLower(name)]; c.command().InstanceOf != "" && host != nil && host.isCommand() {
+		name = host.name // a transport names its commands in lower case
 	}
-	slices.SortStableFunc(circuits, sickestFirst)
-	r.log.forget(s.Time, func(name string) bool { return tracks[name] == nil })
-	r.tick, r.sampled, r.circuits, r.tracks, r.pools = tick, s.Time, circuits, tracks, viewPools(s.Pools)
+	if parent := r.circuit(name); !parent.isCommand() || parent.parentName() == "" {
+		parent.adopt(c)
+	}
 }
 
-// since returns the present, with the history that came after an earlier update's
-// cursor. For any other cursor it has all the history.
-func (r *recorder) since(cursor string) update {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	u := update{
-		Cursor: r.run + strconv.Itoa(r.tick), Time: r.sampled.UnixMilli(),
-		Circuits: slices.Clone(r.circuits), Pools: r.pools, Changes: r.log.newestFirst(),
-	}
-	wanted := historyLength
-	rest, ours := strings.CutPrefix(cursor, r.run)
-	if tick, err := strconv.Atoi(rest); ours && err == nil && tick >= 0 && tick <= r.tick {
-		wanted, u.Continues = r.tick-tick, true
-	}
-	for i := range u.Circuits {
-		c := &u.Circuits[i]
-		c.History = r.tracks[c.Name].latest(wanted)
-		if c.Level == levelOpen {
-			c.Opened = r.log.opened[c.Name]
+// listChanges holds back those that came after the sample began, which it may not show.
+func (r *recorder) listChanges(now time.Time) {
+	r.pendingMu.Lock()
+	r.pending = slices.DeleteFunc(r.pending, func(change breaker.Change) bool {
+		if c := r.circuits[change.Name]; c != nil && !change.At.After(now) {
+			c.listChange(&change)
+		}
+		return !change.At.After(now)
+	})
+	r.pendingMu.Unlock()
+	for _, card := range r.cards {
+		for _, c := range append([]*circuit{card}, card.members...) {
+			if len(c.own) > 0 {
+				c.listSettings(now)
+				c.listState(now)
+			}
 		}
 	}
-	return u
+}
+
+func (r *recorder) judge(now time.Time) {
+	for _, c := range r.cards {
+		for _, member := range c.members {
+			member.judge(now)
+			member.describe(now, &r.merger)
+		}
+		slices.SortFunc(c.members, sickestFirst)
+		c.judge(now)
+		c.describe(now, &r.merger)
+	}
+	slices.SortFunc(r.cards, sickestFirst)
+	r.limits = viewLimits(r.processes)
 }

@@ -2,55 +2,55 @@ package dashboard
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/command/metrics"
-	"github.com/rxhystrix/hystrix/internal/setting"
 )
 
-// The types here are the JSON that the page reads. It is no public format. Times
-// are Unix milliseconds, and durations milliseconds.
+const membersOnCard = 3
 
-type update struct {
-	Title     string        `json:"title"`
-	Cursor    string        `json:"cursor"`
-	Continues bool          `json:"continues"` // whether history goes on from the cursor that was sent
-	Time      int64         `json:"time"`
-	Circuits  []circuitView `json:"circuits"`
-	Pools     []poolView    `json:"pools"`
-	Changes   []changeView  `json:"changes"`
+// A circuitView is a card.
+type circuitView struct {
+	rowView
+	Scope string   `json:"scope,omitzero"`
+	Pool  string   `json:"pool,omitzero"` // empty under a semaphore
+	Keys  []string `json:"keys,omitzero"` // the names of all members, for the filter
+
+	Why       string `json:"why,omitzero"` // this and Callers are empty on a card with nothing to tell
+	Callers   string `json:"callers,omitzero"`
+	Hurts     bool   `json:"hurts,omitzero"` // whether callers get errors
+	Faults    string `json:"faults,omitzero"`
+	LastError string `json:"lastError,omitzero"`
+
+	Members  []rowView `json:"members,omitzero"` // the sickest keys or instances
+	MoreSick int       `json:"moreSick,omitzero"`
+
+	Stuck   int         `json:"stuck,omitzero"`
+	Running int         `json:"-"`
+	Window  float64     `json:"window"`
+	Counts  countsView  `json:"counts"`
+	RunTime []float32   `json:"runTime,omitzero"`
+	History [][]float32 `json:"history"`
+
+	lastError    error
+	lastErrorAge string
 }
 
-type circuitView struct {
-	ID    string `json:"id"`
-	Name  string `json:"name"`
-	Group string `json:"group"`
-	Pool  string `json:"pool,omitzero"` // empty under a semaphore
-
-	State  string      `json:"state"`
-	Forced string      `json:"forced,omitzero"` // "open", "closed" or "disabled"
-	Opened *changeView `json:"opened,omitzero"`
-	Health healthView  `json:"health"`
-	Level  level       `json:"level"`
-
-	Window     float64    `json:"window"`
-	Rate       float32    `json:"rate"`
-	ErrorShare float64    `json:"errorShare"`
-	Counts     countsView `json:"counts"`
-	Running    int        `json:"running"`
-	Peak       int        `json:"peak"`
-	Timeout    float64    `json:"timeout,omitzero"`
-	RunTime    []float32  `json:"runTime,omitzero"` // p50, p90, p99, p99.9 and the maximum
-	TotalTime  []float32  `json:"totalTime,omitzero"`
-	History    []point    `json:"history"`
-
-	LastError   string `json:"lastError,omitzero"`
-	lastFailure error
+// A rowView is a circuit in brief, or its part in one of a fleet's instances, which has no ID.
+type rowView struct {
+	ID         string  `json:"id,omitzero"`
+	Name       string  `json:"name"`
+	Level      level   `json:"level"`
+	State      string  `json:"state"`
+	StateWord  string  `json:"stateWord"`
+	Forced     string  `json:"forced,omitzero"`
+	Health     string  `json:"health,omitzero"`
+	ErrorShare float32 `json:"errorShare"` // -1 if no call shows it
+	Rate       float32 `json:"rate"`
 }
 
 type countsView struct {
@@ -63,86 +63,91 @@ type countsView struct {
 	Cancelled      int64 `json:"cancelled,omitzero"`
 	FromCache      int64 `json:"fromCache,omitzero"`
 
-	RateLimited int64 `json:"rateLimited,omitzero"` // part of Rejected
-	ByOperator  int64 `json:"byOperator,omitzero"`  // part of Rejected
-	Retried     int64 `json:"retried,omitzero"`
-	Hedged      int64 `json:"hedged,omitzero"`
-
-	Fallback         int64 `json:"fallback,omitzero"`
-	Unanswered       int64 `json:"unanswered,omitzero"` // without bad requests
-	FallbackFailed   int64 `json:"fallbackFailed,omitzero"`
-	FallbackRejected int64 `json:"fallbackRejected,omitzero"`
-}
-
-type healthView struct {
-	Calls      int `json:"calls"`
-	Errors     int `json:"errors"`
-	Slow       int `json:"slow,omitzero"`
-	InARow     int `json:"inARow,omitzero"`
-	Unanswered int `json:"unanswered,omitzero"` // part of Errors
-}
-
-type poolView struct {
-	ID       string `json:"id"`
-	Name     string `json:"name"`
-	Limit    int    `json:"limit"`
-	InUse    int    `json:"inUse"`
-	Peak     int    `json:"peak"`
-	Queued   int    `json:"queued"`
-	MaxQueue int    `json:"maxQueue"`
-	Rejected int64  `json:"rejected"`
-}
-
-type detailView struct {
-	Controls bool          `json:"controls"`
-	Settings []settingView `json:"settings"`
-}
-
-type settingView struct {
-	Prefix  string `json:"prefix"` // with Name, the property
-	Name    string `json:"name"`
-	Value   string `json:"value"`
-	Origin  string `json:"origin"`
-	BuiltIn bool   `json:"builtIn"`
+	Retried    int64 `json:"retried,omitzero"`
+	Hedged     int64 `json:"hedged,omitzero"`
+	Injected   int64 `json:"injected,omitzero"`
+	Fallback   int64 `json:"fallback,omitzero"`
+	Unanswered int64 `json:"unanswered,omitzero"` // without bad requests
 }
 
 // idOf stands for a name in JSON and in a query, even one that isn't UTF-8.
 func idOf(name string) string { return url.QueryEscape(name) }
 
-func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-
-func viewCircuit(c *metrics.Command, history []point, now time.Time) circuitView {
-	v := circuitView{
-		ID: idOf(c.Name), Name: c.Name, Group: c.Group,
-		State: c.State.String(), Forced: forcing(&c.Settings.Breaker), Health: viewHealth(c.Health),
-		Window: millis(c.Window), Rate: rounded(c.Rate()), Counts: viewCounts(&c.Recent),
-		Running: c.Running, Peak: c.PeakRunning,
-		RunTime: viewLatency(c.RunTime), TotalTime: viewLatency(c.TotalTime),
+// describe puts the verdict into c.view. Its members come first.
+func (c *circuit) describe(now time.Time, m *merger) {
+	s, v, verdict := story{c, now}, &c.view, &c.verdict
+	*v = circuitView{
+		rowView: rowView{ID: idOf(c.name), Name: c.name, Level: verdict.level, ErrorShare: shareOf(verdict.errors, verdict.judged, verdict.level)},
+		Scope:   s.scope(), Pool: choose(c.command().Settings.Semaphore, "", c.command().Pool), Faults: s.faults(),
+		Stuck: verdict.stuck, Window: millis(c.command().Window), RunTime: m.percentiles(c.counted, runTime),
+		Hurts: verdict.calls[gotError] > 0 || verdict.stuck > 0,
 	}
-	if !c.Settings.Semaphore {
-		v.Pool = c.Pool
+	var recent metrics.Counts
+	var rate float64
+	for _, g := range c.counted {
+		recent.Add(&g.Recent)
+		rate, v.Running = rate+g.Rate(), v.Running+g.Running
 	}
-	if c.Settings.Timeout != command.Forever {
-		v.Timeout = millis(c.Settings.Timeout)
+	v.Counts, v.Rate, v.Health = viewCounts(&recent), rounded(rate), s.health()
+	v.State, v.StateWord = s.state()
+	v.Forced, _ = c.forcing()
+	if verdict.level >= levelUnknown || v.ErrorShare >= 0.01 || v.Faults != "" || verdict.level == levelRecovered && v.Counts.errors() > 0 {
+		v.Why, v.Callers = s.why(), s.callers()
+		v.lastError, v.lastErrorAge = s.lastError()
 	}
-	if now.Sub(c.LastFailureAt) < historyLength*time.Second {
-		v.lastFailure = c.LastFailure
+	for _, member := range c.members {
+		v.Keys = append(v.Keys, member.name)
 	}
-	v.ErrorShare = errorShare(&v.Counts)
-	v.Level = levelOf(c, v.ErrorShare, history)
-	return v
+	if verdict.level >= levelUnknown {
+		sick := c.rows(levelUnknown)
+		v.Members, v.MoreSick = sick[:min(len(sick), membersOnCard)], max(len(sick)-membersOnCard, 0)
+	}
 }
 
-func forcing(s *breaker.Settings) string {
-	switch {
-	case s.Disabled:
-		return "disabled"
-	case s.ForceOpen:
-		return "open"
-	case s.ForceClosed:
-		return "closed"
+func shareOf(errors, calls float32, l level) float32 {
+	if calls == 0 || l == levelIdle {
+		return -1
 	}
-	return ""
+	return choose(errors < calls, min(rounded(float64(errors/calls)), 0.999), 1)
+}
+
+// rows lists a circuit's members, and then its part in each of a fleet's instances, from
+// the sickest down to a given level.
+func (c *circuit) rows(least level) (rows []rowView) {
+	for _, member := range c.members {
+		if row := member.view.rowView; row.Level >= least {
+			row.Name = member.shortName()
+			rows = append(rows, row)
+		}
+	}
+	if c.inFleet() {
+		gauges := slices.DeleteFunc(slices.Clone(c.own), func(g *gauge) bool { return g.level < least })
+		slices.SortStableFunc(gauges, func(a, b *gauge) int { return cmp.Compare(b.level, a.level) })
+		for _, g := range gauges {
+			rows = append(rows, g.row())
+		}
+		for _, g := range c.silent {
+			rows = append(rows, rowView{Name: g.process.name, Level: levelUnknown, State: "silent", StateWord: "unknown", ErrorShare: -1})
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b rowView) int { return cmp.Compare(b.Level, a.Level) })
+	return rows
+}
+
+func (g *gauge) row() rowView {
+	errors, calls := g.errors()
+	return rowView{
+		Name: g.process.name, Level: g.level, State: cmp.Or(g.forcing(), g.State.String()), StateWord: g.State.String(),
+		Forced: g.forcing(), Health: choose(g.level == levelOpen, "", g.level.String()),
+		ErrorShare: shareOf(errors, calls, g.level), Rate: rounded(g.Rate()),
+	}
+}
+
+// showError runs an Error method, which is user code, so no lock may be held.
+func (v *circuitView) showError() {
+	if v.lastError != nil {
+		v.LastError = fmt.Sprintf("%s: %.300v", v.lastErrorAge, v.lastError)
+	}
 }
 
 func viewCounts(c *metrics.Counts) countsView {
@@ -157,65 +162,12 @@ func viewCounts(c *metrics.Counts) countsView {
 		Cancelled:      outcomes[command.OutcomeCancelled],
 		FromCache:      events[command.EventFromCache],
 
-		RateLimited: events[command.EventRateLimited],
-		ByOperator:  events[command.EventRejected],
-		Retried:     events[command.EventRetried],
-		Hedged:      events[command.EventHedged],
-
-		Fallback:         events[command.EventFallbackSuccess],
-		Unanswered:       max(c.Unanswered-outcomes[command.OutcomeBadRequest], 0),
-		FallbackFailed:   events[command.EventFallbackFailure],
-		FallbackRejected: events[command.EventFallbackRejection],
+		Retried:    events[command.EventRetried],
+		Hedged:     events[command.EventHedged],
+		Injected:   events[command.EventFaultInjected],
+		Fallback:   events[command.EventFallbackSuccess],
+		Unanswered: max(c.Unanswered-outcomes[command.OutcomeBadRequest], 0),
 	}
 }
 
-func viewHealth(h breaker.Health) healthView {
-	return healthView{Calls: h.Calls + h.Abandoned, Errors: h.Errors, Slow: h.Slow, InARow: h.ErrorsInARow, Unanswered: h.Unanswered}
-}
-
-func viewLatency(d metrics.Distribution[time.Duration]) (percentiles []float32) {
-	if d.Count == 0 {
-		return nil
-	}
-	for _, p := range []float64{50, 90, 99, 99.9, 100} {
-		percentiles = append(percentiles, rounded(millis(d.Percentile(p))))
-	}
-	return percentiles
-}
-
-// viewPools puts first those that reject work, and then those that have been full.
-func viewPools(pools []metrics.Pool) []poolView {
-	views := make([]poolView, len(pools))
-	for i := range pools {
-		p := &pools[i]
-		views[i] = poolView{
-			ID: idOf(p.Name), Name: p.Name, Limit: p.Limit, InUse: p.InUse, Peak: p.Recent.PeakInUse,
-			Queued: p.Queued, MaxQueue: p.MaxQueue, Rejected: p.Recent.Rejected,
-		}
-	}
-	slices.SortStableFunc(views, func(a, b poolView) int {
-		return cmp.Or(trueFirst(a.Rejected > 0, b.Rejected > 0), trueFirst(a.Peak >= a.Limit, b.Peak >= b.Limit))
-	})
-	return views
-}
-
-func viewSettings(settings []command.Setting) (views []settingView) {
-	for _, s := range settings {
-		if s.Inert {
-			continue
-		}
-		name := s.Property
-		if p, err := setting.ParseProperty(s.Property); err == nil { // or the key is too long for a property
-			name = p.Setting.Name
-		}
-		views = append(views, settingView{strings.TrimSuffix(s.Property, name), name, s.Value, originOf(s), s.Level == command.BuiltIn})
-	}
-	return views
-}
-
-func originOf(s command.Setting) string {
-	if s.Source == "" {
-		return s.Level.String()
-	}
-	return s.Level.String() + " (" + s.Source + ")"
-}
+func (c *countsView) errors() int64 { return c.Failure + c.Timeout + c.Rejected + c.ShortCircuited }

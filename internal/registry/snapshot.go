@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rxhystrix/hystrix/command/metrics"
@@ -17,8 +18,11 @@ import (
 func (r *Registry) Snapshot() metrics.Snapshot {
 	r.mu.Lock()
 	var commands []*Command
-	pools := maps.Clone(r.pools)
+	pools, families := maps.Clone(r.pools), map[*Command]string{}
 	for _, s := range r.commands {
+		if s.family != nil {
+			families[s] = s.family.name
+		}
 		if s.host == nil {
 			commands = append(commands, s)
 		} else if s.poolName == s.name {
@@ -35,6 +39,9 @@ func (r *Registry) Snapshot() metrics.Snapshot {
 	for i, s := range commands {
 		v, c := s.current.Load(), &snapshot.Commands[i]
 		latency := s.read(now, v, c)
+		if c.KeyOf = families[s]; c.KeyOf == "" && isInstance(c) {
+			c.InstanceOf = c.Group
+		}
 		c.Settings.Faults = r.Faults(v.Values)
 		if v.Pooled {
 			sums[v.pool] = sums[v.pool].with(&c.Recent, latency)
@@ -73,6 +80,12 @@ func (s *Command) read(now clock.Instant, v *Version, c *metrics.Command) *meter
 		c.Settings.Timeout = setting.Timeout.In(v.Values)
 	}
 	return v.Meter.Read(now, c)
+}
+
+// isInstance knows a balancer's instance by how it is defined: under its service's name
+// and group, with no goroutine or timeout of its own.
+func isInstance(c *metrics.Command) bool {
+	return c.Settings.Semaphore && c.Settings.Timeout == call.Forever && strings.HasPrefix(c.Name, c.Group+"/")
 }
 
 // A poolSum adds up the commands of a pool. It is nil while there are none.

@@ -1,14 +1,16 @@
-// Asks for an update each second, and says so when none comes.
+// Asks for each update as it is due, and says so when none comes.
 "use strict";
 
 const POLL_MS = 1000;
 const STALE_MS = 5000;
 const REQUEST_MS = 15000;
 
-let latest = { title: document.title, cursor: "", circuits: new Map(), pools: [], changes: [] };
+let latest = { title: document.title, cursor: "", time: 0, circuits: new Map(), limits: [], changes: [] };
 let freshAt = performance.now(); // on this machine's clock, which may differ from the server's
 let problem = "";
 let trouble = "";
+let polls = 0;
+let nextPoll;
 
 async function request(query, method = "GET") {
   // Without the origin, a user name and password in the page's address would make fetch refuse.
@@ -16,84 +18,83 @@ async function request(query, method = "GET") {
   const response = await fetch(url, { method, signal: AbortSignal.timeout(REQUEST_MS) });
   if (response.ok) return response;
   const plain = response.headers.get("Content-Type")?.startsWith("text/plain");
-  throw new Error(plain ? (await response.text()).trim().slice(0, 300) : `status ${response.status}`);
+  const message = plain ? (await response.text()).trim().slice(0, 300) : `status ${response.status}`;
+  throw Object.assign(new Error(message), { refused: response.status < 500 });
 }
 
-function accept(update) {
-  const circuits = new Map();
-  for (const circuit of update.circuits) {
-    const before = (update.continues && latest.circuits.get(circuit.id)?.history) || [];
-    circuit.history = before.concat(circuit.history).slice(-HISTORY_LENGTH);
-    circuits.set(circuit.id, circuit);
-  }
-  latest = { ...update, circuits };
-  freshAt = performance.now();
-}
-
-function render() {
-  const words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const matches = (...texts) => words.every((word) => texts.some((text) => text?.toLowerCase().includes(word)));
-  const circuits = [...latest.circuits.values()];
-  const shown = circuits.filter((c) => matches(c.name, c.group, c.pool, stateText(c), LEVELS[c.level]));
-  const ids = new Set(shown.map((circuit) => circuit.id));
-  const pools = new Set(shown.map((circuit) => circuit.pool));
-
-  trouble = showSummary(latest.title, circuits);
-  showCards(latest.circuits, ids, latest.time);
-  showChanges(byId("changes"), latest.changes.filter((change) => ids.has(change.id) || matches(change.name)), latest.time);
-  showPools(latest.pools.filter((pool) => pools.has(pool.name) || matches(pool.name)));
-  if (detailId !== null) showDetail(latest);
-  setShown(byId("empty"), shown.length < circuits.length || circuits.length === 0);
-  setText(byId("empty"), circuits.length
-    ? `The filter matches ${count(shown.length)} of ${plural(circuits.length, "circuit")}.`
-    : "No command is defined yet.");
-}
-
-function showFreshness() {
-  const silence = performance.now() - freshAt;
-  const stale = silence > STALE_MS;
-  document.body.classList.toggle("stale", stale);
-  const last = latest.time ? `Stale data: nothing new since ${clock(latest.time)}.` : "No data yet.";
-  for (const notice of document.querySelectorAll(".stale-notice")) {
-    setShown(notice, stale);
-    setText(notice, stale ? `${last} Still trying${problem && ` (${problem})`}.` : "");
-  }
-  if (latest.time) setText(byId("status"), stale ? `Stale for ${age(silence)}` : `Live ${clock(latest.time)}`);
-  document.title = [stale ? "Stale" : trouble, latest.title].filter(Boolean).join(" · ");
-}
-
-// The filter and the open circuit are kept in the address, so that a link shows the same.
-function saveView() {
-  const view = Object.entries({ filter: byId("filter").value, circuit: detailId }).filter(([, value]) => value);
-  history.replaceState(null, "", `#${new URLSearchParams(view)}`);
-}
-
-const linked = new URLSearchParams(location.hash.slice(1));
-
+// poll may be called at any time. It takes over from one that is under way or waiting.
 async function poll() {
-  const began = performance.now();
-  let update;
-  try {
-    update = await (await request(`?data=${latest.cursor}`)).json();
-    problem = "";
-  } catch (error) {
-    problem = error.message;
-  }
-  setTimeout(poll, Math.max(POLL_MS - (performance.now() - began), POLL_MS / 4));
-  if (update && update.cursor !== latest.cursor) {
-    const first = !latest.cursor;
-    accept(update);
+  const mine = ++polls;
+  const id = detailId;
+  clearTimeout(nextPoll);
+  const update = await request(`?data=${latest.cursor}${id ? `&circuit=${id}` : ""}`)
+    .then((response) => response.json())
+    .catch((error) => ({ failure: error.name === "TimeoutError" ? "no answer" : error.message, wait: POLL_MS }));
+  if (mine !== polls) return;
+  nextPoll = setTimeout(poll, Math.min(Math.max(update.wait + 20, POLL_MS / 5), POLL_MS));
+  problem = update.failure ?? "";
+  if (!problem) {
+    accept(update, mine);
     render();
-    if (first && latest.circuits.has(linked.get("circuit"))) openDetail(linked.get("circuit"));
-    else loadSettings();
+    if (id && id === detailId) showDetail(update.detail);
   }
   showFreshness();
 }
 
-byId("filter").value = linked.get("filter") ?? "";
+function accept(update, poll) {
+  const circuits = new Map();
+  for (const circuit of update.circuits) {
+    const history = (update.continues && latest.circuits.get(circuit.id)?.history) || [];
+    history.push(...circuit.history);
+    history.splice(0, history.length - HISTORY_LENGTH);
+    circuits.set(circuit.id, Object.assign(circuit, { history }));
+  }
+  if (update.time !== latest.time) freshAt = performance.now();
+  latest = { ...update, circuits, poll };
+}
+
+function render() {
+  if (!latest.cursor) return;
+  const words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
+  const matches = (...texts) => words.every((word) => texts.flat().some((text) => text?.toLowerCase().includes(word)));
+  const circuits = [...latest.circuits.values()];
+  const shown = circuits.filter((c) => matches(c.name, c.scope, c.pool, c.state, c.level, c.forced, c.keys, c.faults && "faults injected"));
+  const ids = new Set(shown.map((circuit) => circuit.id));
+  const pools = new Set(shown.map((circuit) => circuit.pool ?? circuit.name));
+
+  trouble = showSummary(latest, circuits);
+  showCards(latest.circuits, ids);
+  showChanges(latest.changes.filter((change) => ids.has(change.id) || matches(change.name)), latest.time);
+  showLimits(latest.limits.filter((limit) => pools.has(limit.name) || matches(limit.name)));
+  showFleet(latest);
+  setShown(byId("empty"), latest.time && (shown.length < circuits.length || circuits.length === 0));
+  setText(byId("empty"), circuits.length
+    ? `The filter matches ${count(shown.length)} of ${plural(circuits.length, "circuit")}.`
+    : latest.instances?.total === 0 ? "No instance is reporting." : "No command is defined yet.");
+}
+
+const isStale = () => performance.now() - freshAt > STALE_MS || Boolean(latest.problem);
+
+function showFreshness() {
+  const stale = isStale();
+  const cause = problem || latest.problem;
+  document.body.classList.toggle("stale", stale);
+  const last = latest.time ? `Stale data: nothing new since ${clock(latest.time)}.` : "No data yet.";
+  for (const notice of staleNotices) {
+    setShown(notice, stale);
+    setText(notice, stale ? `${last} Still trying${cause ? ` (${cause})` : ""}.` : "");
+  }
+  if (latest.time) setText(byId("status"), `${stale ? "Stale since" : "Live"} ${clock(latest.time)}`);
+  const title = [stale ? "Stale" : trouble, latest.title].filter(Boolean).join(" · ");
+  if (document.title !== title) document.title = title;
+  showResult();
+}
+
+const staleNotices = document.querySelectorAll(".stale-notice");
+
 byId("filter").addEventListener("input", () => {
-  if (latest.cursor) render();
-  saveView();
+  history.replaceState(null, "", addressOf(detailId));
+  render();
 });
 byId("theme").addEventListener("click", switchTheme);
 for (const button of document.querySelectorAll("[data-jump]")) {
@@ -104,6 +105,8 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   byId("filter").focus();
 });
+addEventListener("popstate", followAddress);
 
 setInterval(showFreshness, POLL_MS);
-poll();
+followAddress();
+if (!detailId) poll();

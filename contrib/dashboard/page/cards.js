@@ -26,7 +26,8 @@ function newCard(id) {
   const card = fromTemplate("card");
   card.turn = cards.size % TURNS;
   card.chart = newChart(card.calls);
-  card.name.addEventListener("click", () => openDetail(id));
+  card.name.addEventListener("click", () => go(id));
+  card.showMembers = memberList(card.members);
   cards.set(id, card);
   cardOf.set(card.root, card);
   nearScreen.observe(card.root);
@@ -34,22 +35,23 @@ function newCard(id) {
 }
 
 function fillCard(card) {
-  const { circuit, now } = card;
+  const { circuit } = card;
   showStory(card, circuit);
-  setShown(card.story, LEVELS[circuit.level] === "open" || circuit.errorShare >= 0.01);
-  setText(card.group, circuit.group === circuit.name ? "" : circuit.group);
-  setText(card.since, sinceText(circuit, now));
-  setText(card.errors, circuit.rate ? percent(circuit.errorShare) : "–");
-  setText(card.rate, short(circuit.rate));
+  setText(card.errors, circuit.stuck ? count(circuit.stuck) : percent(circuit.errorShare));
+  setText(card.errorsLabel, circuit.stuck ? "stuck" : "errors");
+  setText(card.rate, circuit.stateWord === "unknown" ? "–" : short(circuit.rate));
   setText(card.p50, duration(circuit.runTime?.[0]));
   setText(card.p99, duration(circuit.runTime?.[2]));
   const kinds = Object.keys(OUTCOMES).filter((kind) => circuit.counts[kind]);
   setItems(card.outcomes, kinds.map((kind) => ({ kind, text: `${count(circuit.counts[kind])} ${OUTCOMES[kind]}` })));
+  setAttribute(card.outcomes, "aria-label", `Last ${duration(circuit.window)}`);
+  card.showMembers(circuit.members ?? []);
+  setText(card.moreSick, circuit.moreSick && `and ${count(circuit.moreSick)} more`);
   if (card.near) drawCalls(card.chart, circuit.history);
 }
 
 // showCards keeps a card for each of circuits, a map by id, and shows those in the set shown.
-function showCards(circuits, shown, now) {
+function showCards(circuits, shown) {
   for (const [id, card] of cards) {
     if (circuits.has(id)) continue;
     nearScreen.unobserve(card.root);
@@ -61,8 +63,8 @@ function showCards(circuits, shown, now) {
   for (const [id, circuit] of circuits) {
     const card = cards.get(id) ?? newCard(id);
     setShown(card.root, shown.has(id));
-    const changed = ["state", "level", "forced"].some((field) => circuit[field] !== card.circuit?.[field]);
-    Object.assign(card, { circuit, now });
+    const changed = ["state", "level", "faults"].some((field) => circuit[field] !== card.circuit?.[field]);
+    card.circuit = circuit;
     if (card.near || changed || card.turn === turn) fillCard(card);
     order.push(card);
   }
@@ -74,6 +76,7 @@ function placeCards(sickestFirst) {
     sickestFirst.forEach((card, place) => (card.place = place));
     sortedAt = performance.now();
   }
-  const order = sickestFirst.toSorted((a, b) => b.circuit.level - a.circuit.level || a.place - b.place);
+  const rank = (card) => LEVELS.indexOf(card.circuit.level);
+  const order = sickestFirst.toSorted((a, b) => rank(b) - rank(a) || a.place - b.place);
   arrange(byId("circuits"), order.map((card) => card.root));
 }

@@ -1,50 +1,54 @@
-// The dialog with everything about one circuit, and its controls.
+// The dialog with everything about one circuit.
 "use strict";
 
 const detail = partsOf(byId("detail"));
-const detailCalls = newChart(detail.calls);
-const detailLatency = newChart(detail.latency);
-let detailId = null; // the circuit that is shown
-let askedButton = null; // the action that waits for confirmation
+const detailCharts = { calls: newChart(detail.calls), runTime: newChart(detail.latency), limit: newChart(detail.limit) };
+const showDetailChanges = changeList(detail.changes);
+const showDetailMembers = memberList(detail.members);
+let detailed = null; // the circuit as the dialog shows it, or null if it shows none
 
-const CONSEQUENCES = {
-  "force-open": "Refuse every call, until the circuit is released?",
-  "force-closed": "Let every call through, however many fail, until the circuit is released?",
-  release: "Let the breaker decide again?",
-  reset: "Close the circuit and forget its recent errors?",
-};
-
-function openDetail(id) {
-  detailId = id;
-  setRows(detail.settings, []);
-  setText(detail.result, "");
-  setShown(detail.controls, false);
-  ask(null);
-  render();
-  detail.root.showModal();
-  saveView();
-  loadSettings();
+// switchDetail empties the dialog, so that nothing of one circuit stands under the address of another.
+function switchDetail() {
+  resetControls();
+  showNoCircuit("Loading…");
+  if (!detailId) return detail.root.close();
+  setText(detail.name, new URLSearchParams(`name=${detailId}`).get("name"));
+  if (detail.root.open) detail.close.focus();
+  else detail.root.showModal();
+  detail.root.scrollTop = 0;
 }
 
-function showDetail({ circuits, changes, time }) {
-  const circuit = circuits.get(detailId);
-  if (!circuit) {
-    setShown(detail.controls, false);
-    setText(detail.where, "This circuit has been removed. These are its last figures.");
-    return;
-  }
+function showNoCircuit(text) {
+  detailed = null;
+  setShown(detail.state, false);
+  setShown(detail.content, false);
+  setText(detail.absent, text);
+}
+
+function showDetail(circuit) {
+  if (!circuit) return showNoCircuit(latest.time ? "There is no such circuit. It may have been removed, or not be defined yet." : "No data yet.");
+  detailed = circuit;
+  setShown(detail.state, true);
+  setShown(detail.content, true);
+  setText(detail.absent, "");
   showStory(detail, circuit);
-  const isolation = circuit.pool ? `pool ${circuit.pool}` : "semaphore";
-  const since = circuit.opened ? `open ${sinceText(circuit, time)}` : sinceText(circuit, time);
-  const facts = [since, `${percent(circuit.errorShare)} errors`, `${short(circuit.rate)} calls/s`, `group ${circuit.group}`, isolation];
-  setText(detail.where, facts.filter(Boolean).join(" · "));
-  drawCalls(detailCalls, circuit.history);
-  drawRunTime(detailLatency, circuit.history);
+  setText(detail.facts, circuit.errorShare < 0 ? "" : `${percent(circuit.errorShare)} errors · ${short(circuit.rate)} calls/s`);
+  setText(detail.parent, circuit.parent && `part of ${circuit.parent.name}`);
+  setAttribute(detail.parent, "href", addressOf(circuit.parent?.id));
+  setRows(detail.inEffect, circuit.inEffect.map(({ label, value, origin }) => ({ cells: [label, value, origin] })));
+  showControls(circuit);
+  setShown(detail.membersSection, circuit.members);
+  showDetailMembers(circuit.members ?? []);
+  drawCalls(detailCharts.calls, circuit.history);
+  drawRunTime(detailCharts.runTime, circuit.history);
+  drawLimit(detailCharts.limit, circuit.history);
+  setText(detail.limitNote, circuit.limitNote);
   showFigures(circuit);
-  showChanges(detail.changes, changes.filter((change) => change.id === detailId), time);
+  showDetailChanges(circuit.changes, latest.time);
+  showSettings(circuit.settings ?? []);
 }
 
-function showFigures({ window, counts, runTime, totalTime, running, peak, health }) {
+function showFigures({ window, counts, runTime, totalTime, load, breaker }) {
   const row = (label, n, kind) => ({ kind, cells: [label, count(n)] });
   setText(detail.window, `Last ${duration(window)}`);
   setRows(detail.outcomes, [
@@ -52,73 +56,32 @@ function showFigures({ window, counts, runTime, totalTime, running, peak, health
     row("answered by the fallback", counts.fallback),
     row("left with an error", counts.unanswered),
     { cells: ["retries, hedges", `${count(counts.retried)}, ${count(counts.hedged)}`] },
+    ...(counts.injected ? [row("given an injected fault", counts.injected)] : []),
   ]);
   setRows(detail.percentiles, ["p50", "p90", "p99", "p99.9", "max"].map((label, i) => ({
     cells: [label, duration(runTime?.[i]), duration(totalTime?.[i])],
   })));
-  setRows(detail.load, [
-    { cells: ["running", `${count(running)} (peak ${count(peak)})`] },
-    { cells: ["the breaker counts", healthText(health)] },
-  ]);
+  setRows(detail.load, [{ cells: ["running", load] }, { cells: ["the breaker counts", breaker] }]);
 }
 
-// showSettings lists the command's and then the pool's, with those that someone chose first.
+const showSettingRows = keyedList(detail.settings, "setting", ({ prefix, name }) => prefix + name, (row, setting) => {
+  setAttribute(row.root, "class", setting.kind ?? (setting.unused ? "unused" : setting.builtIn ? "" : "chosen"));
+  setPropertyName(row.name, setting.name);
+  setText(row.value, setting.value);
+  setText(row.origin, setting.origin);
+  setText(row.unused, setting.unused && `Doesn't apply: ${setting.unused}.`);
+});
+
+// showSettings heads the command's, and then the pool's, with what their names begin with.
 function showSettings(settings) {
-  const prefixes = [...new Set(settings.map((setting) => setting.prefix))];
-  settings.sort((a, b) => a.builtIn - b.builtIn);
-  setRows(detail.settings, prefixes.flatMap((prefix) => [
-    { kind: "prefix", cells: [`${prefix}*`, "", ""] },
-    ...settings.filter((setting) => setting.prefix === prefix).map((setting) => ({
-      kind: setting.builtIn ? "" : "chosen",
-      cells: [setting.name, setting.value, setting.origin],
-    })),
-  ]));
+  setShown(detail.settingsSection, settings.length);
+  showSettingRows(settings.flatMap((setting, i) => (
+    setting.prefix === settings[i - 1]?.prefix ? [setting] : [{ kind: "prefix", prefix: "", name: `${setting.prefix}*` }, setting]
+  )));
 }
 
-async function loadSettings() {
-  const id = detailId;
-  if (!latest.circuits.has(id)) return;
-  try {
-    const { controls, settings } = await (await request(`?circuit=${id}`)).json();
-    if (id !== detailId) return;
-    setShown(detail.controls, controls);
-    showSettings(settings);
-  } catch (error) {
-    if (id === detailId) setRows(detail.settings, [{ cells: [`Can't load the settings: ${error.message}`] }]);
-  }
-}
-
-// ask puts a button's question in place of the buttons or, given null, brings them back.
-function ask(button) {
-  const asked = askedButton;
-  askedButton = button;
-  setShown(detail.actions, !button);
-  setShown(detail.question, Boolean(button));
-  if (button) {
-    setText(detail.consequence, CONSEQUENCES[button.value]);
-    setText(detail.result, "");
-  }
-  (button ? detail.cancel : asked)?.focus();
-}
-
-async function act() {
-  const [id, button] = [detailId, askedButton];
-  ask(null);
-  let result = "done.";
-  try {
-    await request(`?circuit=${id}&action=${button.value}`, "POST");
-  } catch (error) {
-    result = error.message;
-  }
-  if (id === detailId) setText(detail.result, `${button.textContent}: ${result}`);
-}
-
-for (const button of detail.actions.children) button.addEventListener("click", () => ask(button));
-detail.confirm.addEventListener("click", act);
-detail.cancel.addEventListener("click", () => ask(null));
-detail.close.addEventListener("click", () => detail.root.close());
+detail.close.addEventListener("click", () => go(null));
 detail.root.addEventListener("close", () => {
-  if (detail.root.open) return; // the event comes late, and another circuit was opened since
-  detailId = null;
-  saveView();
+  // The event comes late, so another circuit may have been opened since.
+  if (detailId && !detail.root.open) go(null);
 });

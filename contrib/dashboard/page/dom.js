@@ -13,7 +13,7 @@ function partsOf(root) {
 const fromTemplate = (id) => partsOf(byId(id).content.firstElementChild.cloneNode(true));
 
 // The setters leave alone what is already right, which spares layout and the viewer's selection.
-function setText(element, text) {
+function setText(element, text = "") {
   if (element.textContent !== text) element.textContent = text;
 }
 
@@ -22,7 +22,12 @@ function setAttribute(element, name, value) {
 }
 
 function setShown(element, shown) {
-  if (element.hidden === shown) element.hidden = !shown;
+  if (element.hidden !== !shown) element.hidden = !shown;
+}
+
+// setPropertyName lets a line break after each dot. Unlike a zero-width space, that isn't copied with the text.
+function setPropertyName(element, name) {
+  if (element.textContent !== name) element.replaceChildren(...name.split(/(?<=\.)/).flatMap((word) => [word, document.createElement("wbr")]));
 }
 
 // setChildren gives parent one child for each item, and has fill bring it up to date.
@@ -47,6 +52,26 @@ function setRows(body, rows) {
     setAttribute(row, "class", kind);
     setChildren(row, cells, () => document.createElement(row.firstChild ? "td" : "th"), setText);
   });
+}
+
+// keyedList returns a function that shows items in parent, each as a copy of a template.
+// An item keeps its element, and so the focus and its layout, when others come and go.
+function keyedList(parent, template, keyOf, fill) {
+  let known = new Map();
+  return (items, context) => {
+    const kept = new Map();
+    for (const item of items) {
+      let key = keyOf(item);
+      while (kept.has(key)) key += "+";
+      const parts = known.get(key) ?? fromTemplate(template);
+      known.delete(key);
+      kept.set(key, parts);
+      fill(parts, item, context);
+    }
+    for (const { root } of known.values()) root.remove();
+    known = kept;
+    arrange(parent, [...kept.values()].map(({ root }) => root));
+  };
 }
 
 // arrange puts parent's children in order. It never moves the one with the focus, which would lose it.

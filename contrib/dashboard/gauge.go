@@ -1,0 +1,159 @@
+package dashboard
+
+import (
+	"time"
+
+	"github.com/rxhystrix/hystrix/breaker"
+	"github.com/rxhystrix/hystrix/command"
+	"github.com/rxhystrix/hystrix/command/metrics"
+)
+
+const (
+	// failingShare is the error share from which a closed circuit is called failing.
+	failingShare = 0.05
+	// several is the fewest errors that aren't taken for strays.
+	several = 3
+)
+
+// A gauge follows one command in one process, and judges it.
+type gauge struct {
+	*metrics.Command // as last read
+	process          *process
+	circuit          *circuit
+	read             int // the process's reading that last had it
+
+	evidence evidence
+	stuck    stuck
+	flow     flow
+
+	level      level // never levelRecovered or levelUnknown, which are for circuits
+	unanswered bool  // the trouble is that the dependency is silent
+}
+
+// join starts from a command whose past is unknown, except for its rolling window.
+func (g *gauge) join(c *metrics.Command, now moment) {
+	g.Command = c
+	g.flow.estimate(c)
+	g.stuck.observe(c, c, 0)
+	calls := tallySince(&metrics.Counts{}, &c.Recent, c)
+	g.judge(&calls, isShut(c) || calls[shortCircuited] > 0, now)
+}
+
+// follow takes the next reading, which came elapsed after the last.
+func (g *gauge) follow(c *metrics.Command, elapsed time.Duration, now moment) {
+	before := g.Command
+	if before == nil || !continues(before, c) {
+		*g, before = gauge{process: g.process, circuit: g.circuit}, new(metrics.Command)
+	}
+	g.Command = c
+	g.flow.add(before, c, elapsed)
+	g.stuck.observe(before, c, elapsed)
+	calls := tallySince(&before.Total, &c.Total, c)
+	// Answers from a circuit that is open show that it was closed in between.
+	g.judge(&calls, isShut(before) != isShut(c) || isShut(c) && calls.answers() > 0, now)
+}
+
+// continues is false if the command was defined anew in between, or its process restarted.
+func continues(before, c *metrics.Command) bool {
+	for i, n := range c.Total.Outcomes {
+		if n < before.Total.Outcomes[i] {
+			return false
+		}
+	}
+	return c.Serial == before.Serial && c.Total.Calls >= before.Total.Calls
+}
+
+func isShut(c *metrics.Command) bool { return c.State != breaker.Closed }
+
+func (g *gauge) judge(calls *tally, openedOrClosed bool, now moment) {
+	e := &g.evidence
+	e.findCause(calls, now.Time)
+	if !g.LastFailureAt.IsZero() {
+		e.lastSeen[failed] = g.process.heardAt.Add(g.LastFailureAt.Sub(g.process.snapshot.Time))
+	}
+	if openedOrClosed {
+		e.clear(now)
+		switch {
+		case isShut(g.Command):
+			*calls = calls.afterOpening()
+		case g.forcing() == "": // closing cleared the breaker's counts
+			*calls = calls.afterClosing(float32(g.Health.Errors))
+		default:
+			*calls = calls.afterClosing(calls.errors())
+		}
+	}
+	e.add(calls, now)
+	g.unanswered = g.isUnanswered()
+	g.level = g.findLevel()
+}
+
+// isUnanswered asks the breaker first. The calls of a silent dependency end as cancelled
+// or rejected, so only the breaker knows the cause.
+func (g *gauge) isUnanswered() bool {
+	switch h := g.Health; {
+	case g.forcing() != "" && g.evidence.latest.answers() > 0: // its counts may stand still
+		return false
+	case h.ErrorsInARow > 0 && h.Errors > 0:
+		return h.Unanswered > h.Errors/2
+	}
+	return g.evidence.onlyGaveUp() || g.unanswered && g.evidence.latest.answers() == 0 && g.Health.ErrorsInARow > 0
+}
+
+func (g *gauge) findLevel() level {
+	e := &g.evidence
+	switch errors, calls := g.errors(); {
+	case isShut(g.Command):
+		return levelOpen
+	case g.stuck.count(g.Command) > 0:
+		return levelStuck
+	case g.unanswered, isFailing(errors, calls), e.hasTurnedBad(), e.sum.answers() == 0 && g.Health.ErrorsInARow > 0:
+		return levelFailing
+	case e.sum.answers() > 0 && (e.current || g.Recent.Outcomes[command.OutcomeSuccess] > 0):
+		return levelHealthy
+	}
+	return levelIdle
+}
+
+func isFailing(errors, calls float32) bool { return errors > 0 && errors/calls >= failingShare }
+
+// errors returns how many calls went wrong, and out of how many that showed anything.
+func (g *gauge) errors() (errors, calls float32) {
+	sum := &g.evidence.sum
+	if errors = sum.errors(); g.unanswered {
+		errors += sum[cancelled]
+	}
+	return errors, errors + sum.answers()
+}
+
+// levelAmongMany is the level without stray errors. Of a thousand quiet instances or keys,
+// a few have always just had one.
+func (g *gauge) levelAmongMany() level {
+	switch errors, calls := g.errors(); {
+	case g.level != levelFailing || errors >= several || g.Health.ErrorsInARow >= several:
+		return g.level
+	case calls > errors:
+		return levelHealthy
+	}
+	return levelIdle
+}
+
+// The ways in which settings override a breaker.
+const (
+	forcedOpen   = "forced open"
+	forcedClosed = "forced closed"
+	breakerOff   = "breaker off"
+)
+
+func (g *gauge) forcing() string { return forcingOf(&g.Settings.Breaker) }
+
+func forcingOf(s *breaker.Settings) string {
+	switch {
+	case s.Disabled:
+		return breakerOff
+	case s.ForceOpen:
+		return forcedOpen
+	case s.ForceClosed:
+		return forcedClosed
+	}
+	return ""
+}

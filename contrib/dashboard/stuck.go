@@ -1,0 +1,73 @@
+package dashboard
+
+import (
+	"time"
+
+	"github.com/rxhystrix/hystrix/command"
+	"github.com/rxhystrix/hystrix/command/metrics"
+)
+
+// A call is stuck after three times the p99, within these bounds.
+const leastPatience, mostPatience = 3 * time.Second, time.Minute
+
+// stuck finds calls that don't end, and so are in no count. It watches for a stretch of
+// time through which more calls ran than those that ended can account for.
+type stuck struct {
+	calls int
+	age   time.Duration // how long there have been some
+
+	usual time.Duration // the latest p99
+	watch stretch
+}
+
+type stretch struct {
+	length, elapsed time.Duration
+	fewest          int     // calls running at any reading
+	ended, burst    int64   // in all, and the most between two readings
+	runSeconds      float64 // of those that ended
+}
+
+func (s *stuck) observe(before, c *metrics.Command, elapsed time.Duration) {
+	w, ended := &s.watch, c.RunTimeHistogram.Count-before.RunTimeHistogram.Count
+	w.elapsed, w.fewest = w.elapsed+elapsed, min(w.fewest, waiting(c))
+	w.ended, w.burst = w.ended+ended, max(w.burst, ended)
+	w.runSeconds += c.RunTimeHistogram.Seconds - before.RunTimeHistogram.Seconds
+	s.calls, s.age = min(s.calls, w.fewest), s.age+elapsed
+	switch {
+	case w.fewest > 0 && w.elapsed < w.length:
+		return
+	case s.calls == 0:
+		s.age = w.elapsed
+	}
+	s.calls = w.unexplained()
+	if waiting(c) > 0 && c.RunTime.Count > 0 {
+		s.usual = c.RunTime.Percentile(99)
+	}
+	*w = stretch{length: min(max(3*s.usual, leastPatience), mostPatience), fewest: waiting(c)}
+}
+
+// unexplained allows for twice the load that Little's law gives, and for bursts of
+// calls that come in step with the readings.
+func (w *stretch) unexplained() int {
+	if w.fewest == 0 {
+		return 0
+	}
+	load := int64(2*w.runSeconds/w.elapsed.Seconds()) + 1
+	return max(w.fewest-int(min(w.ended, max(load, w.burst))), 0)
+}
+
+// count leaves out calls that have outlived a timeout. They are leases, or have timed out.
+func (s *stuck) count(c *metrics.Command) int {
+	if s.age > c.Settings.Timeout {
+		return 0
+	}
+	return s.calls
+}
+
+// waiting leaves out the calls of a command that is known to stream, which may run for ever.
+func waiting(c *metrics.Command) int {
+	if c.Total.Events[command.EventEmit] > 0 {
+		return 0
+	}
+	return c.Running
+}
