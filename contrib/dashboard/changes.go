@@ -184,7 +184,7 @@ func (c *circuit) listState(now time.Time) {
 func (c *circuit) listSpread(now time.Time, shut int) {
 	line := changeView{State: "closed", Label: "closed", Reason: "on every instance that reports"}
 	if shut > 0 {
-		first := c.own[slices.IndexFunc(c.own, func(g *gauge) bool { return isShut(g.Command) })]
+		first := c.own[slices.IndexFunc(c.own, func(g *gauge) bool { return g.shut })]
 		line = changeView{State: "open", Label: "open" + c.on(shut), Reason: first.process.name + choose(shut > 1, " and "+number(shut-1)+" more", "")}
 		if c.log.shut > 0 {
 			line.run = runSpreading

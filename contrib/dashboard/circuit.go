@@ -42,7 +42,7 @@ func (c *circuit) forgetGauges() {
 }
 
 func (c *circuit) gather(g *gauge) {
-	if g.circuit = c; g.process.silent {
+	if g.process.silent {
 		c.silent = append(c.silent, g)
 		return
 	}
@@ -115,11 +115,10 @@ func (c *circuit) judge(now time.Time) {
 func (c *circuit) sumEvidence() (v verdict) {
 	v.current = slices.ContainsFunc(c.counted, func(g *gauge) bool { return g.evidence.current })
 	for _, g := range c.counted {
-		if v.stuck += g.stuck.count(g.Command); g.evidence.current != v.current {
+		if v.stuck += g.stuckCalls; g.evidence.current != v.current {
 			continue
 		}
-		errors, judged := g.errors()
-		v.errors, v.judged = v.errors+errors, v.judged+judged
+		v.errors, v.judged = v.errors+g.errors, v.judged+g.judged
 		if v.calls.add(&g.evidence.sum); g.evidence.lastCall.After(v.lastCall) {
 			v.lastCall = g.evidence.lastCall
 		}
@@ -152,13 +151,13 @@ func count[T any](list []T, matches func(T) bool) (n int) {
 }
 
 func (c *circuit) countShut() int {
-	return count(c.own, func(g *gauge) bool { return isShut(g.Command) })
+	return count(c.own, func(g *gauge) bool { return g.shut })
 }
 
 // forcing returns the most drastic in any process, and in how many that is.
 func (c *circuit) forcing() (how string, n int) {
 	for _, how := range []string{forcedOpen, forcedClosed, breakerOff} {
-		if n := count(c.own, func(g *gauge) bool { return g.forcing() == how }); n > 0 {
+		if n := count(c.own, func(g *gauge) bool { return g.forcing == how }); n > 0 {
 			return how, n
 		}
 	}

@@ -13,9 +13,6 @@ const (
 // its circuit last opened or closed. The rolling window won't do, since it spans such
 // changes, may be of any length, and empties between the calls of a quiet command.
 type evidence struct {
-	seconds [evidenceSeconds]tally
-	tick    int
-
 	sum     tally // of seconds or, once they are empty, as it last was
 	current bool  // whether sum is of seconds
 	latest  tally // of the last reading that had calls
@@ -24,6 +21,9 @@ type evidence struct {
 
 	cause    column // the commonest kind of error among the latest
 	lastSeen [cancelled + 1]time.Time
+
+	tick    int
+	seconds [evidenceSeconds]tally
 }
 
 // A moment is when a sample is taken.

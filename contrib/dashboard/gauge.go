@@ -6,6 +6,7 @@ import (
 	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/command/metrics"
+	"github.com/rxhystrix/hystrix/scheduler"
 )
 
 const (
@@ -20,14 +21,22 @@ type gauge struct {
 	*metrics.Command // as last read
 	process          *process
 	circuit          *circuit
-	read             int // the process's reading that last had it
+	finding
 
 	evidence evidence
 	stuck    stuck
 	flow     flow
+}
 
-	level      level // never levelRecovered or levelUnknown, which are for circuits
-	unanswered bool  // the trouble is that the dependency is silent
+// A finding has what circuits ask of every gauge, close together, since a fleet's don't fit a cache.
+type finding struct {
+	level          level // never levelRecovered or levelUnknown, which are for circuits
+	forcing        string
+	shut, injects  bool
+	unanswered     bool    // the trouble is that the dependency is silent
+	stray          bool    // it is failing on the strength of an error or two
+	errors, judged float32 // calls that went wrong, and all that showed anything
+	stuckCalls     int
 }
 
 // join starts from a command whose past is unknown, except for its rolling window.
@@ -67,6 +76,7 @@ func isShut(c *metrics.Command) bool { return c.State != breaker.Closed }
 
 func (g *gauge) judge(calls *tally, openedOrClosed bool, now moment) {
 	e := &g.evidence
+	g.shut, g.forcing, g.injects = isShut(g.Command), forcingOf(&g.Settings.Breaker), g.Settings.Faults != scheduler.Faults{}
 	e.findCause(calls, now.Time)
 	if !g.LastFailureAt.IsZero() {
 		e.lastSeen[failed] = g.process.heardAt.Add(g.LastFailureAt.Sub(g.process.snapshot.Time))
@@ -74,24 +84,27 @@ func (g *gauge) judge(calls *tally, openedOrClosed bool, now moment) {
 	if openedOrClosed {
 		e.clear(now)
 		switch {
-		case isShut(g.Command):
+		case g.shut:
 			*calls = calls.afterOpening()
-		case g.forcing() == "": // closing cleared the breaker's counts
+		case g.forcing == "": // closing cleared the breaker's counts
 			*calls = calls.afterClosing(float32(g.Health.Errors))
 		default:
 			*calls = calls.afterClosing(calls.errors())
 		}
 	}
 	e.add(calls, now)
-	g.unanswered = g.isUnanswered()
+	g.unanswered, g.stuckCalls = g.isUnanswered(), g.stuck.count(g.Command)
+	g.errors = e.sum.errors() + choose(g.unanswered, e.sum[cancelled], 0)
+	g.judged = g.errors + e.sum.answers()
 	g.level = g.findLevel()
+	g.stray = g.level == levelFailing && g.errors < several && g.Health.ErrorsInARow < several
 }
 
 // isUnanswered asks the breaker first. The calls of a silent dependency end as cancelled
 // or rejected, so only the breaker knows the cause.
 func (g *gauge) isUnanswered() bool {
 	switch h := g.Health; {
-	case g.forcing() != "" && g.evidence.latest.answers() > 0: // its counts may stand still
+	case g.forcing != "" && g.evidence.latest.answers() > 0: // its counts may stand still
 		return false
 	case h.ErrorsInARow > 0 && h.Errors > 0:
 		return h.Unanswered > h.Errors/2
@@ -101,12 +114,12 @@ func (g *gauge) isUnanswered() bool {
 
 func (g *gauge) findLevel() level {
 	e := &g.evidence
-	switch errors, calls := g.errors(); {
-	case isShut(g.Command):
+	switch {
+	case g.shut:
 		return levelOpen
-	case g.stuck.count(g.Command) > 0:
+	case g.stuckCalls > 0:
 		return levelStuck
-	case g.unanswered, isFailing(errors, calls), e.hasTurnedBad(), e.sum.answers() == 0 && g.Health.ErrorsInARow > 0:
+	case g.unanswered, isFailing(g.errors, g.judged), e.hasTurnedBad(), e.sum.answers() == 0 && g.Health.ErrorsInARow > 0:
 		return levelFailing
 	case e.sum.answers() > 0 && (e.current || g.Recent.Outcomes[command.OutcomeSuccess] > 0):
 		return levelHealthy
@@ -116,25 +129,13 @@ func (g *gauge) findLevel() level {
 
 func isFailing(errors, calls float32) bool { return errors > 0 && errors/calls >= failingShare }
 
-// errors returns how many calls went wrong, and out of how many that showed anything.
-func (g *gauge) errors() (errors, calls float32) {
-	sum := &g.evidence.sum
-	if errors = sum.errors(); g.unanswered {
-		errors += sum[cancelled]
-	}
-	return errors, errors + sum.answers()
-}
-
 // levelAmongMany is the level without stray errors. Of a thousand quiet instances or keys,
 // a few have always just had one.
 func (g *gauge) levelAmongMany() level {
-	switch errors, calls := g.errors(); {
-	case g.level != levelFailing || errors >= several || g.Health.ErrorsInARow >= several:
-		return g.level
-	case calls > errors:
-		return levelHealthy
+	if g.stray {
+		return choose(g.judged > g.errors, levelHealthy, levelIdle)
 	}
-	return levelIdle
+	return g.level
 }
 
 // The ways in which settings override a breaker.
@@ -143,8 +144,6 @@ const (
 	forcedClosed = "forced closed"
 	breakerOff   = "breaker off"
 )
-
-func (g *gauge) forcing() string { return forcingOf(&g.Settings.Breaker) }
 
 func forcingOf(s *breaker.Settings) string {
 	switch {

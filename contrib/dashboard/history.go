@@ -94,7 +94,7 @@ func (c *circuit) point() point {
 		if p[inFlightAt] += float32(g.Slots.InUse); isLimited(&g.Slots) {
 			p[limitAt] += float32(g.Slots.Limit)
 		}
-		if isShut(g.Command) {
+		if g.shut {
 			marks = markOpen
 		}
 	}

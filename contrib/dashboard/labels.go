@@ -92,7 +92,7 @@ func injection(gauges []*gauge) *gauge {
 	return nil
 }
 
-func injects(g *gauge) bool { return g.Settings.Faults != scheduler.Faults{} }
+func injects(g *gauge) bool { return g.injects }
 
 // faults tells an exercise from an outage, and doesn't let the one hide the other.
 func (s story) faults() string {

@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"maps"
 	"time"
 
 	"github.com/rxhystrix/hystrix/command/metrics"
@@ -16,38 +15,43 @@ type process struct {
 	snapshot metrics.Snapshot
 	heardAt  time.Time // when its snapshot was new, by our clock
 	silent   bool
-	heard    bool // whether it has been seen to report, so that heardAt is when it fell silent
-	readings int
-	gauges   map[string]*gauge
+	heard    bool     // whether it has been seen to report, so that heardAt is when it fell silent
+	gauges   []*gauge // one for each of the snapshot's commands
 }
 
-// read brings each gauge up to date. The snapshot may be the same as last time.
 func (p *process) read(instance *Instance, now moment) {
-	elapsed := instance.Snapshot.Time.Sub(p.snapshot.Time)
-	joins := p.gauges == nil || elapsed < 0 || elapsed > silentAfter
-	if joins {
-		p.gauges = make(map[string]*gauge, len(instance.Snapshot.Commands))
+	// A registry can change between two snapshots that have the same time. A fleet's is then the same one.
+	if elapsed := instance.Snapshot.Time.Sub(p.snapshot.Time); elapsed != 0 || p.heardAt.IsZero() || !sameSlice(instance.Snapshot.Commands, p.snapshot.Commands) {
+		joins := p.heardAt.IsZero() || elapsed < 0 || elapsed > silentAfter
+		if joins || elapsed > 0 {
+			p.heardAt, p.heard = now.Time, !instance.Silent
+		}
+		p.name, p.snapshot = instance.Name, instance.Snapshot
+		p.readCommands(joins, elapsed, now)
 	}
-	if joins || elapsed > 0 {
-		p.heardAt, p.heard = now.Time, !instance.Silent
-	}
-	p.name, p.snapshot, p.silent = instance.Name, instance.Snapshot, instance.Silent || now.Sub(p.heardAt) >= silentAfter
-	p.readings++
+	p.silent = instance.Silent || now.Sub(p.heardAt) >= silentAfter
+}
+
+func sameSlice[T any](a, b []T) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
+
+// readCommands walks the old list beside the new, since both are sorted by name.
+func (p *process) readCommands(joins bool, elapsed time.Duration, now moment) {
+	old := p.gauges
+	p.gauges = make([]*gauge, len(p.snapshot.Commands))
 	for i := range p.snapshot.Commands {
 		c := &p.snapshot.Commands[i]
-		g := p.gauges[c.Name]
-		if g == nil {
-			g = &gauge{process: p}
-			p.gauges[c.Name] = g
+		for len(old) > 0 && old[0].Name < c.Name {
+			old = old[1:]
+		}
+		if !joins && len(old) > 0 && old[0].Name == c.Name {
+			p.gauges[i], old = old[0], old[1:]
+		} else {
+			p.gauges[i] = &gauge{process: p}
 		}
 		if joins {
-			g.join(c, now)
+			p.gauges[i].join(c, now)
 		} else {
-			g.follow(c, elapsed, now)
+			p.gauges[i].follow(c, elapsed, now)
 		}
-		g.read = p.readings
-	}
-	if len(p.gauges) > len(p.snapshot.Commands) {
-		maps.DeleteFunc(p.gauges, func(_ string, g *gauge) bool { return g.read != p.readings })
 	}
 }

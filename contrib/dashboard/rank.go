@@ -45,12 +45,7 @@ func sickestFirst(a, b *circuit) int {
 
 // compareGauges takes the sicker for the greater.
 func compareGauges(a, b *gauge) int {
-	if a.level != b.level {
-		return cmp.Compare(a.level, b.level)
-	}
-	errorsA, _ := a.errors()
-	errorsB, _ := b.errors()
-	return cmp.Compare(errorsA, errorsB)
+	return cmp.Or(cmp.Compare(a.level, b.level), cmp.Compare(a.errors, b.errors))
 }
 
 func trueFirst(a, b bool) int {

@@ -83,6 +83,9 @@ func (r *recorder) sample() {
 		r.sampled = now.Time
 	}
 	for _, c := range r.circuits {
+		if seconds > 0 || c.view.RunTime == nil { // they span a minute, and cost the most to add up
+			c.view.RunTime = r.merger.percentiles(c.counted, runTime)
+		}
 		if r.problem != nil {
 			c.history.extend(point{marksAt: markIncomplete, runTimeAt: -1}, seconds)
 		} else if seconds > 0 {
@@ -114,8 +117,11 @@ func (r *recorder) gather() {
 		c.forgetGauges()
 	}
 	for _, p := range r.processes {
-		for name, g := range p.gauges {
-			r.circuit(name).gather(g)
+		for _, g := range p.gauges {
+			if g.circuit == nil {
+				g.circuit = r.circuit(g.Name)
+			}
+			g.circuit.gather(g)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.circuits)) {
@@ -174,11 +180,11 @@ func (r *recorder) judge(now time.Time) {
 	for _, c := range r.cards {
 		for _, member := range c.members {
 			member.judge(now)
-			member.describe(now, &r.merger)
+			member.describe(now)
 		}
 		slices.SortFunc(c.members, sickestFirst)
 		c.judge(now)
-		c.describe(now, &r.merger)
+		c.describe(now)
 	}
 	slices.SortFunc(r.cards, sickestFirst)
 	r.limits = viewLimits(r.processes)

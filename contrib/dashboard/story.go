@@ -22,7 +22,7 @@ func (s story) why() string {
 		return "No instance that has it is reporting."
 	case s.verdict.level == levelUnknown:
 		return fmt.Sprintf("It was %v on %s, which has gone silent.", lost.level, lost.process.name)
-	case g.forcing() == forcedOpen:
+	case g.forcing == forcedOpen:
 		return s.whose(g) + "Forced open, so no call gets through."
 	case s.verdict.level >= levelFailing:
 		return s.whose(g) + join(" ", s.trouble(g), s.breaker(g))
@@ -41,7 +41,7 @@ func (s story) why() string {
 // whose names the key or the instance that a sentence is about, unless it is true of all.
 func (s story) whose(g *gauge) string {
 	differs := func(other *gauge) bool {
-		return other.level != g.level || other.evidence.cause != g.evidence.cause || other.forcing() != g.forcing()
+		return other.level != g.level || other.evidence.cause != g.evidence.cause || other.forcing != g.forcing
 	}
 	var key, process string
 	if g.circuit != s.circuit {
@@ -57,13 +57,13 @@ func (s story) whose(g *gauge) string {
 }
 
 func (s story) trouble(g *gauge) string {
-	if n := g.stuck.count(g.Command); n > 0 {
+	if n := g.stuckCalls; n > 0 {
 		return fmt.Sprintf("%s %s stuck, with no end after %s.%s", plural(n, "call"), choose(n == 1, "is", "are"),
 			age(g.stuck.age), choose(g.Settings.Timeout == command.Forever, " The timeout is off.", ""))
 	}
 	if g.unanswered {
 		left := g.evidence.lastSeen[cancelled]
-		return choose(!isShut(g.Command) && s.now.Sub(left) <= presentSpan, "Calls get no answer.", "The last calls got no answer.")
+		return choose(!g.shut && s.now.Sub(left) <= presentSpan, "Calls get no answer.", "The last calls got no answer.")
 	}
 	return s.cause(g, "Calls")
 }
@@ -84,7 +84,7 @@ func (s story) cause(g *gauge, calls string) string {
 	}[kind]
 	limit := choose(kind == timedOut && g.Settings.Timeout != command.Forever, " (limit "+duration(g.Settings.Timeout)+")", "")
 	switch {
-	case isShut(g.Command) || s.now.Sub(seen) > presentSpan:
+	case g.shut || s.now.Sub(seen) > presentSpan:
 		return fmt.Sprintf("%s %s%s, most recently %s.", calls, verbs[1], limit, ago(s.now.Sub(seen)))
 	case kind == shed:
 		return fmt.Sprintf("%s %s: %s.", calls, verbs[0], whyShed(g))
@@ -110,13 +110,13 @@ func whyShed(g *gauge) string {
 // breaker says what the breaker has done about trouble.
 func (s story) breaker(g *gauge) string {
 	switch opened := g.circuit.log.opened; {
-	case g.forcing() == forcedClosed:
+	case g.forcing == forcedClosed:
 		return "Forced closed, so the circuit can't open."
-	case g.forcing() == breakerOff:
+	case g.forcing == breakerOff:
 		return "The breaker is off."
-	case isShut(g.Command) && opened.cause != "":
+	case g.shut && opened.cause != "":
 		return "Opened on " + opened.cause + "."
-	case isShut(g.Command):
+	case g.shut:
 		return "Only probes get through."
 	}
 	return ""
@@ -126,7 +126,7 @@ func (s story) breaker(g *gauge) string {
 // why names none, or one that says nothing more.
 func (s story) lastError() (err error, when string) {
 	g := s.verdict.worst
-	if g == nil || g.unanswered || g.level == levelStuck || g.forcing() == forcedOpen || s.verdict.level == levelUnknown ||
+	if g == nil || g.unanswered || g.level == levelStuck || g.forcing == forcedOpen || s.verdict.level == levelUnknown ||
 		s.verdict.level < levelFailing && (!s.verdict.current || s.verdict.errors == 0) {
 		return nil, ""
 	}
@@ -184,7 +184,7 @@ func (s story) sinceChange() string {
 	if len(s.counted) != 1 || !s.hasJustChanged(s.counted[0]) {
 		return ""
 	}
-	return choose(isShut(s.counted[0].Command), "Since it opened", "Since it closed")
+	return choose(s.counted[0].shut, "Since it opened", "Since it closed")
 }
 
 func whyNoFallback(t *tally) string {

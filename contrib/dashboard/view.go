@@ -74,12 +74,12 @@ type countsView struct {
 func idOf(name string) string { return url.QueryEscape(name) }
 
 // describe puts the verdict into c.view. Its members come first.
-func (c *circuit) describe(now time.Time, m *merger) {
+func (c *circuit) describe(now time.Time) {
 	s, v, verdict := story{c, now}, &c.view, &c.verdict
 	*v = circuitView{
 		rowView: rowView{ID: idOf(c.name), Name: c.name, Level: verdict.level, ErrorShare: shareOf(verdict.errors, verdict.judged, verdict.level)},
 		Scope:   s.scope(), Pool: choose(c.command().Settings.Semaphore, "", c.command().Pool), Faults: s.faults(),
-		Stuck: verdict.stuck, Window: millis(c.command().Window), RunTime: m.percentiles(c.counted, runTime),
+		Stuck: verdict.stuck, Window: millis(c.command().Window), RunTime: v.RunTime,
 		Hurts: verdict.calls[gotError] > 0 || verdict.stuck > 0,
 	}
 	var recent metrics.Counts
@@ -135,11 +135,10 @@ func (c *circuit) rows(least level) (rows []rowView) {
 }
 
 func (g *gauge) row() rowView {
-	errors, calls := g.errors()
 	return rowView{
-		Name: g.process.name, Level: g.level, State: cmp.Or(g.forcing(), g.State.String()), StateWord: g.State.String(),
-		Forced: g.forcing(), Health: choose(g.level == levelOpen, "", g.level.String()),
-		ErrorShare: shareOf(errors, calls, g.level), Rate: rounded(g.Rate()),
+		Name: g.process.name, Level: g.level, State: cmp.Or(g.forcing, g.State.String()), StateWord: g.State.String(),
+		Forced: g.forcing, Health: choose(g.level == levelOpen, "", g.level.String()),
+		ErrorShare: shareOf(g.errors, g.judged, g.level), Rate: rounded(g.Rate()),
 	}
 }
 
