@@ -30,8 +30,8 @@ type Fleet interface {
 // must be sorted by name, as a registry's are. The page reads Time, and all of Commands and
 // Pools except these: TotalTimeHistogram, the Buckets of RunTimeHistogram, and a pool's Calls,
 // RunTime and TotalTime. Of Settings it reads Semaphore, Timeout, Faults, and the breaker's
-// ForceOpen, ForceClosed and Disabled. A snapshot's times are compared only with each other,
-// so clocks needn't agree.
+// LastCalls, ForceOpen, ForceClosed and Disabled. A snapshot's times are compared only with
+// each other, so clocks needn't agree.
 type Instance struct {
 	Name     string // unique in the fleet
 	Snapshot metrics.Snapshot

@@ -58,7 +58,7 @@ func (s story) whose(g *gauge) string {
 
 func (s story) trouble(g *gauge) string {
 	if n := g.stuckCalls; n > 0 {
-		return fmt.Sprintf("%s %s stuck, with no end after %s.%s", plural(n, "call"), choose(n == 1, "is", "are"),
+		return fmt.Sprintf("%s%s %s stuck, with no end after %s.%s", choose(g.stuck.exact, "", "At least "), plural(n, "call"), choose(n == 1, "is", "are"),
 			age(g.stuck.age), choose(g.Settings.Timeout == command.Forever, " The timeout is off.", ""))
 	}
 	if g.unanswered {
@@ -142,7 +142,7 @@ func (s story) lastError() (err error, when string) {
 // callers says what calls came to, and over what time.
 func (s story) callers() string {
 	v, t := &s.verdict, &s.verdict.calls
-	waiting := choose(v.stuck > 0, number(v.stuck)+choose(v.stuck == 1, " is", " are")+" still waiting.", "")
+	waiting := choose(v.stuck > 0, "Some are still waiting.", "")
 	shares := []struct {
 		n    float32
 		what string

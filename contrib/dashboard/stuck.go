@@ -14,10 +14,11 @@ const leastPatience, mostPatience = 3 * time.Second, time.Minute
 // time through which more calls ran than those that ended can account for.
 type stuck struct {
 	calls int
+	exact bool          // if not, there may be more
 	age   time.Duration // how long there have been some
 
-	usual time.Duration // the latest p99
-	watch stretch
+	patience time.Duration
+	watch    stretch
 }
 
 type stretch struct {
@@ -31,7 +32,10 @@ func (s *stuck) observe(before, c *metrics.Command, elapsed time.Duration) {
 	w, ended := &s.watch, c.RunTimeHistogram.Count-before.RunTimeHistogram.Count
 	w.elapsed, w.fewest = w.elapsed+elapsed, min(w.fewest, waiting(c))
 	w.ended, w.burst = w.ended+ended, max(w.burst, ended)
-	w.runSeconds += c.RunTimeHistogram.Seconds - before.RunTimeHistogram.Seconds
+	runSeconds := c.RunTimeHistogram.Seconds - before.RunTimeHistogram.Seconds
+	if w.runSeconds += runSeconds; runSeconds >= float64(ended)*leastPatience.Seconds() { // those that ended had been stuck
+		s.calls = max(s.calls-int(ended), 0)
+	}
 	s.calls, s.age = min(s.calls, w.fewest), s.age+elapsed
 	switch {
 	case w.fewest > 0 && w.elapsed < w.length:
@@ -40,10 +44,18 @@ func (s *stuck) observe(before, c *metrics.Command, elapsed time.Duration) {
 		s.age = w.elapsed
 	}
 	s.calls = w.unexplained()
-	if waiting(c) > 0 && c.RunTime.Count > 0 {
-		s.usual = c.RunTime.Percentile(99)
+	s.exact = w.ended == 0
+	if c.RunTime.Count > 0 {
+		s.patience = patienceFor(&c.RunTime)
 	}
-	*w = stretch{length: min(max(3*s.usual, leastPatience), mostPatience), fewest: waiting(c)}
+	*w = stretch{length: max(s.patience, leastPatience), fewest: waiting(c)}
+}
+
+func patienceFor(runTime *latency) time.Duration {
+	if runTime.Max <= leastPatience/3 { // spares reading the bins
+		return leastPatience
+	}
+	return 3 * min(runTime.Percentile(99), mostPatience/3)
 }
 
 // unexplained allows for twice the load that Little's law gives, and for bursts of

@@ -52,7 +52,8 @@ func tallySince(before, now *metrics.Counts, c *metrics.Command) tally {
 	if moreAnswers {
 		t[answered], t[badRequest] = t[badRequest], 0
 	}
-	if event(command.EventEmit) > 0 || moreAnswers && c.Health.ErrorsInARow == 0 {
+	// A window of calls may hold answers from long ago, which must not excuse callers who give up now.
+	if event(command.EventEmit) > 0 || moreAnswers && c.Health.ErrorsInARow == 0 && c.Settings.Breaker.LastCalls == 0 {
 		t[answered], t[cancelled] = t[answered]+t[cancelled], 0
 	}
 	return t

@@ -7,9 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/performance"
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -25,17 +22,19 @@ func fiveHundred(s *site) (all []dependency) {
 }
 
 func TestOnlyChartsNearTheScreenAreDrawn(t *testing.T) {
-	s := newSite(t)
-	for _, d := range fiveHundred(s) {
-		d.call(1, nil)
-	}
-	tab := visit(t, s, "/")
-	tab.await("#summary", "^500 healthy$")
-	tab.await(".card:first-child figcaption", "peak")
-	assert.Len(t, tab.texts(".card"), 500)
-	assert.NotContains(t, eval[string](tab, `document.querySelector(".card:last-child figcaption").textContent`), "peak")
-	tab.do(chromedp.Focus(chromedp.CSS(".card:last-child button")))
-	tab.await(".card:last-child figcaption", "peak")
+	inEachBrowser(t, func(t *testing.T, b *browser) {
+		s := newSite(t)
+		for _, d := range fiveHundred(s) {
+			d.call(1, nil)
+		}
+		tab := b.visit(t, s.URL+"/")
+		tab.await("#summary", "^500 healthy$")
+		tab.await(".card:first-child figcaption", "peak")
+		assert.Len(t, tab.texts(".card"), 500)
+		assert.NotContains(t, eval[string](tab, `document.querySelector(".card:last-child figcaption").textContent`), "peak")
+		eval[any](tab, `document.querySelector(".card:last-child button").focus()`)
+		tab.await(".card:last-child figcaption", "peak")
+	})
 }
 
 // BenchmarkFiveHundredCircuits takes two minutes to fill the history. Every circuit is
@@ -58,9 +57,8 @@ func BenchmarkFiveHundredCircuits(b *testing.B) {
 	})
 	time.Sleep(2 * time.Minute)
 
-	tab := visit(b, s, "/")
-	_, err := chromedp.Call(tab.ctx, performance.Enable, performance.EnableParams{TimeDomain: "threadTicks"})
-	require.NoError(b, err)
+	tab := chromium.started(b).visit(b, s.URL)
+	tab.devTools("Performance.enable", object{"timeDomain": "threadTicks"}, new(any))
 	const nextUpdate = `new Promise(done => new MutationObserver((_, o) => { o.disconnect(); done(true) })
 		.observe(document.getElementById("status"), {childList: true}))`
 	eval[bool](tab, nextUpdate)
@@ -78,8 +76,13 @@ func BenchmarkFiveHundredCircuits(b *testing.B) {
 }
 
 func busySeconds(tab *tab) float64 {
-	result, err := chromedp.Call(tab.ctx, performance.GetMetrics, cdp.Empty{})
-	require.NoError(tab.t, err)
+	var result struct {
+		Metrics []struct {
+			Name  string
+			Value float64
+		}
+	}
+	tab.devTools("Performance.getMetrics", object{}, &result)
 	for _, metric := range result.Metrics {
 		if metric.Name == "TaskDuration" {
 			return metric.Value
@@ -87,4 +90,10 @@ func busySeconds(tab *tab) float64 {
 	}
 	require.Fail(tab.t, "Chromium gave no TaskDuration")
 	return 0
+}
+
+// devTools sends a command of Chromium's own protocol.
+func (t *tab) devTools(command string, parameters object, result any) {
+	require.NoError(t.t, post(t.browser.session+"/window", object{"handle": t.id}, new(any)))
+	require.NoError(t.t, post(t.browser.session+"/goog/cdp/execute", object{"cmd": command, "params": parameters}, result))
 }

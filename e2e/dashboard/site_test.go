@@ -20,12 +20,13 @@ var errDown = errors.New("the dependency is down")
 // A site is a program with a dashboard at /, /ops/circuits and /stripped/.
 type site struct {
 	*httptest.Server
+	life context.Context
 	reg  *command.Registry
 	page atomic.Pointer[http.HandlerFunc]
 }
 
 func newSite(t testing.TB, options ...dashboard.Option) *site {
-	s := &site{reg: command.NewRegistry()}
+	s := &site{reg: command.NewRegistry(command.AllowFaults())}
 	// No count ages out and no call times out, however slow the machine.
 	require.NoError(t, s.reg.Load("test", map[string]string{
 		"hystrix.command.default.metrics.rollingStats.timeInMilliseconds":  "3600000",
@@ -34,6 +35,7 @@ func newSite(t testing.TB, options ...dashboard.Option) *site {
 	}))
 	// The test's own context ends while its tabs are still open, and they would log the 503.
 	life, end := context.WithCancel(context.Background())
+	s.life = life
 	s.serve(dashboard.New(life, s.reg, options...).ServeHTTP)
 	page := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*s.page.Load())(w, r) })
 	mux := http.NewServeMux()
