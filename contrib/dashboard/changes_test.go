@@ -63,6 +63,7 @@ func TestEachActionIsNamed(t *testing.T) {
 		a.call(20, fail)
 		pass(time.Second)
 		s.do("A", "reset")
+		assert.Equal(t, "closed: reset", lines(s.update("").Changes)[0], "at once")
 		pass(time.Second)
 		s.set("hystrix.command.A.circuitBreaker.enabled", "false")
 		pass(time.Second)
@@ -70,6 +71,18 @@ func TestEachActionIsNamed(t *testing.T) {
 			"breaker off: every call is let through", "closed: reset", "open: 20 errors in 20 calls", "closed: released",
 			"forced open: every call is refused", "closed: released", "forced closed: every call is let through", "closed: reset",
 		}, lines(s.update("").Changes))
+	})
+}
+
+func TestCircuitThatWasOpenBeforeThePageBeganIsNotSaidToHaveJustOpened(t *testing.T) {
+	inScene(t, func(t *testing.T, s *scene) {
+		define(s.reg, "A").call(20, fail)
+		define(s.reg, "B", command.ForceOpen(true))
+		pass(time.Minute)
+		late := watch(t, s.reg)
+		pass(time.Second)
+		assert.Equal(t, []string{"", ""}, each(late.update("").Circuits, func(c circuit) string { return c.Health }))
+		assert.Equal(t, []string{"open: when first seen"}, lines(late.detail("A").Changes))
 	})
 }
 

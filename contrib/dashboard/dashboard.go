@@ -29,8 +29,8 @@ type Option func(*dashboard)
 // Title names the page, as after the service and its host. The default is "Circuits".
 func Title(title string) Option { return func(d *dashboard) { d.title = title } }
 
-// ShowErrors shows the text of each failing command's latest error. It is off by
-// default, since errors may hold URLs, queries or personal data.
+// ShowErrors shows the first 300 characters of each failing command's latest error. It is
+// off by default, since errors may hold URLs, queries or personal data.
 func ShowErrors() Option { return func(d *dashboard) { d.showErrors = true } }
 
 // Controls lets the requests that allow accepts force a circuit open or closed,
@@ -42,7 +42,8 @@ func Controls(allow func(*http.Request) bool) Option { return func(d *dashboard)
 // works at any path, with or without [http.StripPrefix].
 //
 // From now until ctx ends it records the last two minutes, on goroutines of its
-// own, so that they are there for whoever comes after the trouble began.
+// own, so that they are there for whoever comes after the trouble began. That takes
+// about 12 KB for each command, with its last 30 changes of state. It keeps the last 100 of all.
 func New(ctx context.Context, reg *command.Registry, options ...Option) http.Handler {
 	source := &registrySource{reg: reg}
 	recorder := newRecorder(source.instances, false)

@@ -74,6 +74,9 @@ func (c *circuit) inEffect() []effectView {
 	limit = join(", ", limit+" at once"+choose(c.inFleet(), " on each instance", ""), choose(g.Slots.Adaptive, "adaptive", ""),
 		choose(g.Slots.MaxQueue > 0, "with a queue of "+number(g.Slots.MaxQueue), ""),
 		choose(g.Settings.Semaphore, "under its semaphore", "in pool “"+g.Pool+"”"))
+	if slices.ContainsFunc(c.counted, func(key *gauge) bool { return key.KeyOf == c.name && (key.Settings.Semaphore || key.Pool != g.Pool) }) {
+		limit = "one for each key; with no key, " + limit
+	}
 	return []effectView{{Label: "Timeout", Value: timeout}, {Label: "Limit", Value: limit}}
 }
 

@@ -75,7 +75,7 @@ func (s story) scope() string {
 	if len(s.members) > 0 {
 		members = s.allMembers()
 	}
-	if s.inFleet() && s.isCommand() {
+	if s.inFleet() && len(s.own) > 0 {
 		processes = "on " + plural(len(s.own), "instance")
 	}
 	if len(s.silent) > 0 {

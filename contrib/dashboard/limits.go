@@ -13,7 +13,6 @@ import (
 // A limitView is a pool or a semaphore, added up over the processes.
 type limitView struct {
 	limitName
-	Adaptive bool  `json:"adaptive,omitzero"`
 	Limit    int   `json:"limit"`
 	InUse    int   `json:"inUse"`
 	Peak     int   `json:"peak"`
@@ -38,7 +37,7 @@ func viewLimits(processes []*process) []limitView {
 			v = &limitView{limitName: name}
 			sums[name] = v
 		}
-		v.Adaptive, v.Limit, v.InUse, v.Peak = v.Adaptive || slots.Adaptive, v.Limit+slots.Limit, v.InUse+slots.InUse, v.Peak+peak
+		v.Limit, v.InUse, v.Peak = v.Limit+slots.Limit, v.InUse+slots.InUse, v.Peak+peak
 		v.Queued, v.MaxQueue, v.Rejected = v.Queued+slots.Queued, v.MaxQueue+slots.MaxQueue, v.Rejected+rejected
 	}
 	for _, p := range processes {

@@ -45,6 +45,9 @@ func sickestFirst(a, b *circuit) int {
 
 // compareGauges takes the sicker for the greater.
 func compareGauges(a, b *gauge) int {
+	if a.level == levelOpen && b.level == levelOpen { // their errors are refusals, which show only their traffic
+		return 0
+	}
 	return cmp.Or(cmp.Compare(a.level, b.level), cmp.Compare(a.errors, b.errors))
 }
 

@@ -86,9 +86,8 @@ func (s *registrySource) reset(name string, r *recorder) error {
 		}
 		if circuit := s.reg.Breaker(c.Name); circuit != nil && forcingOf(&c.Settings.Breaker) == "" {
 			circuit.Reset()
-			if err = nil; !isShut(&c) { // the breaker tells only of a change of state
-				r.note(breaker.Change{Name: c.Name, At: time.Now(), Reason: breaker.WasReset})
-			}
+			r.note(breaker.Change{Name: c.Name, At: time.Now(), Reason: breaker.WasReset}) // the breaker tells only of a change of state
+			err = nil
 		}
 	}
 	return err

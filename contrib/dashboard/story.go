@@ -85,7 +85,7 @@ func (s story) cause(g *gauge, calls string) string {
 	limit := choose(kind == timedOut && g.Settings.Timeout != command.Forever, " (limit "+duration(g.Settings.Timeout)+")", "")
 	switch {
 	case g.shut || s.now.Sub(seen) > presentSpan:
-		return fmt.Sprintf("%s %s%s, most recently %s.", calls, verbs[1], limit, ago(s.now.Sub(seen)))
+		return fmt.Sprintf("%s %s%s%s %s.", calls, verbs[1], limit, choose(s.now.Sub(seen) < time.Second, "", ", most recently"), ago(s.now.Sub(seen)))
 	case kind == shed:
 		return fmt.Sprintf("%s %s: %s.", calls, verbs[0], whyShed(g))
 	}
@@ -154,8 +154,13 @@ func (s story) callers() string {
 	for _, share := range shares {
 		total += share.n
 	}
-	if total == 0 {
-		return choose(v.stuck > 0, waiting, choose(s.sinceChange() != "", s.sinceChange()+", no call has been counted.", "No call has ended lately."))
+	switch {
+	case v.worst == nil:
+		return "Not known."
+	case total == 0 && v.stuck > 0:
+		return waiting
+	case total == 0:
+		return choose(s.sinceChange() != "", s.sinceChange()+", no call has been counted.", "No call has ended lately.")
 	}
 	parts := []string{s.span()}
 	for _, share := range shares {

@@ -25,7 +25,7 @@ const (
 type StreamOption func(*stream)
 
 // MaxClients sets how many clients may read the stream at once. Others get status
-// 503. The default is 5, as in Hystrix. It panics unless n is positive.
+// 503. The default is 5, as in Hystrix. HEAD takes no slot. It panics unless n is positive.
 func MaxClients(n int) StreamOption {
 	if n < 1 {
 		panic(fmt.Sprintf("dashboard: MaxClients must be at least 1, got %d", n))
@@ -35,12 +35,14 @@ func MaxClients(n int) StreamOption {
 
 // NewStream returns a handler for hystrix.stream: server-sent events in Hystrix's
 // format, one for each command, pool and collapser every 500ms, or as often as the
-// query parameter "delay" asks, in milliseconds.
+// query parameter "delay" asks, in milliseconds, from 100 to an hour's. A "ping:" line
+// fills any two seconds of silence.
 //
 // A stream outlasts the server's WriteTimeout. It ends when ctx does, when the
 // server shuts down, and when its client leaves or blocks a write for ten seconds.
 // Middleware that wraps the ResponseWriter must give it an Unwrap method, as for
-// [http.ResponseController].
+// [http.ResponseController]. With only Flush, WriteTimeout cuts the stream; with
+// neither, the answer is status 500. A stuck client holds up a shutdown for a second at most.
 func NewStream(ctx context.Context, reg *command.Registry, options ...StreamOption) http.Handler {
 	s := &stream{life: ctx, reg: reg, slots: make(chan struct{}, 5), servers: map[*http.Server]context.Context{}}
 	for _, option := range options {

@@ -151,23 +151,21 @@ func (w *witness) objection(d *detail, circuit *breaker.Breaker, step step, seco
 			longHung++
 		}
 	}
-	var last command.Outcome
-	var lastAnswer time.Duration = -1
+	var lastAnswer, lastError time.Time
 	for _, c := range w.ended {
-		if o := c.Outcome(); o != cancelled {
-			last = o
-		}
 		if c.Outcome() == success {
-			lastAnswer = time.Since(c.Time)
+			lastAnswer = c.Time
+		} else if c.Outcome() != cancelled {
+			lastError = c.Time
 		}
 	}
 	errors := w.count(time.Second, failure, timeout, rejected)
 	for claim, isFalse := range map[string]bool{
 		"its state":                       d.StateWord != circuit.State().String() || closed == (d.Level == "open"),
 		"the list":                        len(d.Changes) > 0 && d.Changes[0].State != d.StateWord,
-		"well, with no answer ever":       well && lastAnswer < 0,
+		"well, with no answer ever":       well && lastAnswer.IsZero(),
 		"well, though calls fail":         well && errors > 0 && w.count(time.Second, success) == 0,
-		"well, though the last all fail":  well && last != success && lastAnswer > 2*time.Second,
+		"well, though the last all fail":  well && lastError.Sub(lastAnswer) >= time.Second,
 		"well, though all give up":        well && w.count(time.Second, cancelled) >= 3 && w.count(time.Second, success) == 0,
 		"well, though calls are stuck":    (well || d.Level == "idle") && longHung > 0,
 		"sick, though all has gone well":  !well && closed && step.Mood == "well" && step.PerSecond > 0 && second > 11 && w.count(11*time.Second, refused) == 0,

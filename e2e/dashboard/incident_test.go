@@ -174,7 +174,7 @@ func TestStuckCallsFaultsAndKeysShowOnCards(t *testing.T) {
 		tab.await("#summary li", `^1 open\|1 stuck\|1 failing\|1 with injected faults$`)
 		tab.await(".card .injection", `^Injected faults On purpose, 100% of attempts fail\.$`)
 		tab.await(".card:nth-child(2) :is(.errors > *, [data-part=why])", `^stuck\|17\|17 calls are stuck`)
-		tab.await("#limits tr:first-child :is([data-part=name], [data-part=inUse])", `^Report\|17/20$`)
+		tab.await("#limits li:first-child :is([data-part=name], [data-part=inUse])", `^Report\|17/20$`)
 		assert.InDelta(t, 0.85, eval[float64](tab, `(e => e.offsetWidth / e.parentNode.offsetWidth)(document.querySelector(".gauge div"))`), 0.03)
 
 		tab.await(".card:first-child :is(header .state, .members a)", `^1 of 2 keys open\|false$`)

@@ -30,7 +30,7 @@ func TestCircuitOpensAndClosesWithoutAReload(t *testing.T) {
 		tab.await(".card .outcomes li", `^10 succeeded\|10 failed\|20 short-circuited$`)
 		tab.await(state, "^open$")
 		tab.await(".card .errors dd", "^100%$")
-		tab.await(".card .story dd", `^Calls failed, most recently .*\. Opened on 10 errors in 20 calls\.\|.*, 100% got the fallback\.$`)
+		tab.await(".card .story dd", `^Calls failed.*\. Opened on 10 errors in 20 calls\.\|.*, 100% got the fallback\.$`)
 		tab.await("#summary", "1 open")
 		tab.await("#limits [data-part=name]", "^Pay$")
 
@@ -69,7 +69,7 @@ func TestMarkupStaysText(t *testing.T) {
 		tab := b.visit(t, s.URL+"/")
 		tab.await(state, `^open\|closed$`)
 		tab.click(names)
-		for _, place := range []string{"h1", names, ".card .where", ".card .error", "#changes b", "#limits th", "dialog h2", "dialog .settings"} {
+		for _, place := range []string{"h1", names, ".card .where", ".card .error", "#changes b", "#limits b", "dialog h2", "dialog .settings"} {
 			tab.await(place, regexp.QuoteMeta(markup))
 		}
 		assert.Zero(t, eval[int](tab, `document.querySelectorAll("img, #bold").length`))

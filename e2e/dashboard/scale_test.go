@@ -21,19 +21,28 @@ func fiveHundred(s *site) (all []dependency) {
 	return all
 }
 
-func TestOnlyChartsNearTheScreenAreDrawn(t *testing.T) {
+func TestOnlyCardsOnTheScreenAreDrawn(t *testing.T) {
 	inEachBrowser(t, func(t *testing.T, b *browser) {
 		s := newSite(t)
-		for _, d := range fiveHundred(s) {
+		all := fiveHundred(s)
+		for _, d := range all {
 			d.call(1, nil)
 		}
 		tab := b.visit(t, s.URL+"/")
 		tab.await("#summary", "^500 healthy$")
-		tab.await(".card:first-child figcaption", "peak")
-		assert.Len(t, tab.texts(".card"), 500)
-		assert.NotContains(t, eval[string](tab, `document.querySelector(".card:last-child figcaption").textContent`), "peak")
-		eval[any](tab, `document.querySelector(".card:last-child button").focus()`)
-		tab.await(".card:last-child figcaption", "peak")
+		const first, last = "#circuits > :first-child > :first-child", "#circuits > :last-child > :last-child"
+		tab.await(first+" figcaption", "peak")
+		assert.Len(t, tab.texts(names), 500)
+		assert.Empty(t, tab.texts(last+" figcaption"))
+		eval[any](tab, fmt.Sprintf("document.querySelector(%q).focus()", last+" button"))
+		tab.await(last+" figcaption", "peak")
+
+		all[499].call(20, errDown)
+		tab.await(first+" :focus", "^Service499$")
+
+		assert.Len(t, tab.texts("#limits li"), 10)
+		tab.click("#more-limits")
+		assert.Len(t, tab.texts("#limits li"), 50)
 	})
 }
 

@@ -42,7 +42,10 @@ func run(ctx context.Context, port int, out io.Writer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	reg := command.NewRegistry()
+	reg := command.NewRegistry(command.AllowFaults())
+	if err := reg.Set("hystrix.command.ShippingQuote.fault.failurePercentage", "15"); err != nil {
+		return errors.Join(err, listener.Close())
+	}
 	for _, d := range shop() {
 		d.start(ctx, reg, &work)
 	}

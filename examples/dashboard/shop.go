@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -18,6 +19,8 @@ type dependency struct {
 	perSecond   float64
 	latency     time.Duration
 	fallback    bool
+	workers     int      // how many calls it serves at once, if that is limited
+	keys        []string // the trouble is only the first one's
 	options     []command.Option
 	trouble     trouble
 }
@@ -30,6 +33,11 @@ type trouble struct {
 	slowdown    float64
 }
 
+type request struct {
+	second float64 // of the minute
+	key    int
+}
+
 func shop() []dependency {
 	const ms = time.Millisecond
 	return []dependency{
@@ -39,10 +47,10 @@ func shop() []dependency {
 			options: []command.Option{command.Timeout(250 * ms), command.MaxConcurrent(30)},
 			trouble: trouble{from: 3, until: 20, slowdown: 40}},
 		{name: "Search", group: "search", perSecond: 55, latency: 30 * ms, fallback: true,
-			options: []command.Option{command.MaxConcurrent(6), command.MaxQueue(2)},
-			trouble: trouble{from: 35, until: 58, slowdown: 4.5}},
+			workers: 4, trouble: trouble{from: 35, until: 58, slowdown: 3.5}},
 		{name: "StockLevel", group: "warehouse", perSecond: 35, latency: 12 * ms, fallback: true,
-			trouble: trouble{from: 20, until: 52, errorShare: 0.2, err: "stock database: connection reset by peer"}},
+			keys:    []string{"Leeds", "Lyon", "Porto", "Turin"},
+			trouble: trouble{from: 20, until: 52, errorShare: 0.9, err: "stock database: connection reset by peer"}},
 		{name: "GetUser", group: "accounts", perSecond: 90, latency: 6 * ms, fallback: true},
 		{name: "GetSession", group: "accounts", perSecond: 120, latency: 2 * ms,
 			options: []command.Option{command.Isolation(command.Semaphore), command.MaxConcurrent(50)}},
@@ -55,22 +63,31 @@ func shop() []dependency {
 // start defines the dependency's command, and calls it until ctx ends.
 func (d dependency) start(ctx context.Context, reg *command.Registry, work *sync.WaitGroup) {
 	began := time.Now()
-	call := hystrix.NewCommand(reg, d.name, d.answer, append(d.options, command.Group(d.group))...)
+	workers := make(chan struct{}, cmp.Or(d.workers, 1000))
+	answer := func(ctx context.Context, r request) (string, error) {
+		workers <- struct{}{}
+		defer func() { <-workers }()
+		return d.answer(ctx, r)
+	}
+	call := hystrix.NewCommand(reg, d.name, answer, append(d.options, command.Group(d.group))...)
+	if d.keys != nil {
+		call = call.WithKey(func(r request) string { return d.keys[r.key] })
+	}
 	if d.fallback {
-		call = call.WithFallback(func(context.Context, float64, error) (string, error) { return "stand-in", nil })
+		call = call.WithFallback(func(context.Context, request, error) (string, error) { return "stand-in", nil })
 	}
 	work.Go(func() {
 		for due := began; sleep(ctx, time.Until(due)) == nil; {
-			second := math.Mod(time.Since(began).Seconds(), 60)
-			work.Go(func() { _, _ = call.Execute(ctx, second) }) // the dashboard tells how it went
+			r := request{math.Mod(time.Since(began).Seconds(), 60), rand.N(max(len(d.keys), 1))}
+			work.Go(func() { _, _ = call.Execute(ctx, r) }) // the dashboard tells how it went
 			due = due.Add(time.Duration((0.5 + rand.Float64()) / d.perSecond * float64(time.Second)))
 		}
 	})
 }
 
-func (d dependency) answer(ctx context.Context, second float64) (string, error) {
+func (d dependency) answer(ctx context.Context, r request) (string, error) {
 	var now trouble
-	if second >= d.trouble.from && second < d.trouble.until {
+	if r.key == 0 && r.second >= d.trouble.from && r.second < d.trouble.until {
 		now = d.trouble
 	}
 	latency := float64(d.latency) * math.Exp(0.35*rand.NormFloat64()) * max(now.slowdown, 1)

@@ -56,9 +56,10 @@ function accept(update, poll) {
 function render() {
   if (!latest.cursor) return;
   const words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const matches = (...texts) => words.every((word) => texts.flat().some((text) => text?.toLowerCase().includes(word)));
+  const matches = (...texts) => words.every((word) => texts.some((text) => text?.toLowerCase().includes(word)));
   const circuits = [...latest.circuits.values()];
-  const shown = circuits.filter((c) => matches(c.name, c.scope, c.pool, c.state, c.level, c.forced, c.keys, c.faults && "faults injected"));
+  const textsOf = (c) => [c.name, c.scope, c.pool, c.state, c.level, c.forced, c.faults && "faults injected", ...(c.keys ?? [])];
+  const shown = words.length ? circuits.filter((circuit) => matches(...textsOf(circuit))) : circuits;
   const ids = new Set(shown.map((circuit) => circuit.id));
   const pools = new Set(shown.map((circuit) => circuit.pool ?? circuit.name));
 
@@ -84,7 +85,8 @@ function showFreshness() {
     setShown(notice, stale);
     setText(notice, stale ? `${last} Still trying${cause ? ` (${cause})` : ""}.` : "");
   }
-  if (latest.time) setText(byId("status"), `${stale ? "Stale since" : "Live"} ${clock(latest.time)}`);
+  const status = `${stale ? "Stale since" : "Live"} ${clock(latest.time)}`;
+  if (latest.time && byId("status").textContent !== status) byId("status").textContent = status;
   const title = [stale ? "Stale" : trouble, latest.title].filter(Boolean).join(" · ");
   if (document.title !== title) document.title = title;
   showResult();

@@ -22,27 +22,30 @@ function newChart(parent) {
 // The top of the box is left free for the bar that marks when the circuit was open.
 const heightOf = (value, peak) => Math.floor(100 - (86 * value) / (peak || 1));
 
-// steps draws a run of seconds at one height as one step.
-function steps(values, peak) {
-  let path = "";
-  let height = heightOf(values[0], peak);
-  values.forEach((value, i) => {
-    const next = heightOf(value, peak);
-    if (next !== height) path += `H${HISTORY_LENGTH - values.length + i}V${(height = next)}`;
-  });
-  return `${path}H${HISTORY_LENGTH}`;
-}
-
+// areaPath draws a run of seconds at one height as one step.
 function areaPath(values, peak) {
-  return values.length ? `M${HISTORY_LENGTH - values.length} 100V${heightOf(values[0], peak)}${steps(values, peak)}V100z` : "";
+  const start = HISTORY_LENGTH - values.length;
+  const path = [`M${start} 100`];
+  for (let i = 0, height = 100; i < values.length; i++) {
+    const next = heightOf(values[i], peak);
+    if (next !== height) path.push(`H${start + i}V${(height = next)}`);
+  }
+  return `${path.join("")}H${HISTORY_LENGTH}V100z`;
 }
 
-// mark draws a bar from the top over each second that has a mark, and says how many do.
-function mark(path, history, which, height) {
+// mark draws a bar from the top over each run of seconds that have a mark, and says how many do.
+function mark(element, history, which, height) {
   const start = HISTORY_LENGTH - history.length;
-  const bars = history.map((point, i) => (point[MARKS] & which ? `M${start + i} 0h1v${height}h-1z` : "")).filter(Boolean);
-  setAttribute(path, "d", bars.join(""));
-  return bars.length;
+  let path = "";
+  let seconds = 0;
+  for (let i = 0, from = 0; i <= history.length; i++) {
+    if (i < history.length && history[i][MARKS] & which) continue;
+    if (i > from) path += `M${start + from} 0H${start + i}v${height}H${start + from}z`;
+    seconds += i - from;
+    from = i + 1;
+  }
+  setAttribute(element, "d", path);
+  return seconds;
 }
 
 function finish(chart, history, subject, scale) {
@@ -55,12 +58,10 @@ function finish(chart, history, subject, scale) {
 
 // drawCalls stacks the outcomes: each area reaches down to the axis, behind those before it.
 function drawCalls(chart, history) {
-  const peak = Math.max(0, ...history.map((point) => SERIES.reduce((total, _, column) => total + point[column], 0)));
-  const tops = history.map(() => 0);
-  SERIES.forEach((series, column) => {
-    history.forEach((point, i) => (tops[i] += point[column]));
-    setAttribute(chart[series], "d", history.some((point) => point[column]) ? areaPath(tops, peak) : "");
-  });
+  let tops = history.map(() => 0);
+  const layers = SERIES.map((_, column) => history.some((point) => point[column]) && (tops = tops.map((top, i) => top + history[i][column])));
+  const peak = Math.max(0, ...tops);
+  SERIES.forEach((series, column) => setAttribute(chart[series], "d", layers[column] ? areaPath(layers[column], peak) : ""));
   finish(chart, history, "Calls", `peak ${short(peak)}/s`);
 }
 
@@ -83,5 +84,5 @@ function drawLimit(chart, history) {
   const peak = Math.max(0, ...limits, ...inFlight);
   setAttribute(chart.line, "d", linePath(limits, peak));
   setAttribute(chart.other, "d", areaPath(inFlight, peak));
-  finish(chart, history, "The limit and calls in flight", `peak ${count(peak)}`);
+  finish(chart, history, "The limit and calls in flight", `scale to ${count(peak)}`);
 }

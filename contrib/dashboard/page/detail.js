@@ -31,6 +31,7 @@ function showDetail(circuit) {
   setShown(detail.state, true);
   setShown(detail.content, true);
   setText(detail.absent, "");
+  showState(detail, circuit);
   showStory(detail, circuit);
   setText(detail.facts, circuit.errorShare < 0 ? "" : `${percent(circuit.errorShare)} errors · ${short(circuit.rate)} calls/s`);
   setText(detail.parent, circuit.parent && `part of ${circuit.parent.name}`);
@@ -68,7 +69,7 @@ const showSettingRows = keyedList(detail.settings, "setting", ({ prefix, name })
   setAttribute(row.root, "class", setting.kind ?? (setting.unused ? "unused" : setting.builtIn ? "" : "chosen"));
   setPropertyName(row.name, setting.name);
   setText(row.value, setting.value);
-  setText(row.origin, setting.origin);
+  setPropertyName(row.origin, setting.origin ?? "");
   setText(row.unused, setting.unused && `Doesn't apply: ${setting.unused}.`);
 });
 

@@ -14,7 +14,11 @@ const fromTemplate = (id) => partsOf(byId(id).content.firstElementChild.cloneNod
 
 // The setters leave alone what is already right, which spares layout and the viewer's selection.
 function setText(element, text = "") {
-  if (element.textContent !== text) element.textContent = text;
+  const before = element.lastText ?? element.textContent;
+  element.lastText = text;
+  if (text === before) return;
+  if (text && before) element.firstChild.data = text; // a new node would need a style and a box
+  else element.textContent = text;
 }
 
 function setAttribute(element, name, value) {
@@ -74,11 +78,11 @@ function keyedList(parent, template, keyOf, fill) {
   };
 }
 
-// arrange puts parent's children in order. It never moves the one with the focus, which would lose it.
+// arrange puts parent's children in order. It never moves one of them that has the focus, which would lose it.
 function arrange(parent, children) {
   let next = parent.firstElementChild;
   for (const child of children) {
-    if (child === next || child === next?.nextElementSibling || child.contains(document.activeElement)) {
+    if (child === next || child === next?.nextElementSibling || (child.parentNode === parent && child.contains(document.activeElement))) {
       next = child.nextElementSibling;
     } else {
       parent.insertBefore(child, next);

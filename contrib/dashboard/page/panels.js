@@ -1,7 +1,21 @@
 // The summary, and the panels beside the cards.
 "use strict";
 
-const MOST_LIMITS = 50; // the filter finds the rest
+const FEW = 10;
+
+// shortList shows only the first few of a long list, until its button is pressed.
+function shortList(button, show) {
+  let whole = false;
+  button.addEventListener("click", () => {
+    whole = !whole;
+    render();
+  });
+  return (items, context) => {
+    show(whole ? items : items.slice(0, FEW), context);
+    setShown(button, items.length > FEW);
+    setText(button, whole ? "Show fewer" : `Show all ${count(items.length)}`);
+  };
+}
 
 // showSummary returns what is wrong, for the title.
 function showSummary({ title, instances }, circuits) {
@@ -20,12 +34,10 @@ function showSummary({ title, instances }, circuits) {
   return trouble;
 }
 
+// changeList rewrites its lines in place, which costs less than new ones when many circuits flap.
 function changeList(list) {
-  const keyOf = ({ id, time, latest, label, reason }) => `${id} ${time} ${latest} ${label} ${reason}`;
-  return keyedList(list, "change", keyOf, (row, change, now) => {
-    const quarter = Math.floor(now / 900_000); // a line changes only at midnight, which is on a quarter hour everywhere
-    if (row.quarter === quarter) return;
-    row.quarter = quarter;
+  return (changes, now) => setChildren(list, changes, () => fromTemplate("change").root, (line, change) => {
+    const row = (line.parts ??= partsOf(line));
     setText(row.time, clock(change.time, now));
     setText(row.name, change.name);
     setText(row.state, change.label);
@@ -35,24 +47,24 @@ function changeList(list) {
   });
 }
 
-const showChanges = changeList(byId("changes"));
+const showChanges = shortList(byId("more-changes"), changeList(byId("changes")));
 
 const showLimitRows = keyedList(byId("limits"), "limit", (limit) => `${limit.semaphore} ${limit.name}`, (row, limit) => {
   setAttribute(row.root, "class", limit.rejected ? "hurt" : "");
   setText(row.name, limit.name);
-  setText(row.kind, limit.semaphore && "semaphore");
+  const facts = [
+    limit.semaphore && "semaphore",
+    limit.peak > limit.inUse && `peak ${count(limit.peak)}`,
+    (limit.queued || limit.maxQueue) && `${count(limit.queued)}${limit.maxQueue ? `/${count(limit.maxQueue)}` : ""} queued`,
+    limit.rejected && `${count(limit.rejected)} rejected`,
+  ];
+  setText(row.facts, facts.filter(Boolean).join(" · "));
   setText(row.inUse, `${count(limit.inUse)}/${count(limit.limit)}`);
   const width = `${Math.min(Math.ceil((100 * limit.inUse) / (limit.limit || 1)), 100)}%`;
   if (row.fill.style.width !== width) row.fill.style.width = width;
-  setText(row.peak, count(limit.peak));
-  setText(row.queue, limit.maxQueue ? `${count(limit.queued)}/${count(limit.maxQueue)}` : limit.queued ? count(limit.queued) : "–");
-  setText(row.rejected, count(limit.rejected));
 });
 
-function showLimits(limits) {
-  showLimitRows(limits.slice(0, MOST_LIMITS));
-  setText(byId("more-limits"), limits.length > MOST_LIMITS ? `and ${count(limits.length - MOST_LIMITS)} with more room` : "");
-}
+const showLimits = shortList(byId("more-limits"), showLimitRows);
 
 const showProperties = keyedList(byId("properties"), "property", (property) => property.name, (row, property, now) => {
   setPropertyName(row.name, property.name);

@@ -8,11 +8,10 @@ function showState(parts, circuit) {
   setAttribute(parts.state, "data-state", circuit.stateWord);
   setAttribute(parts.state, "class", circuit.forced ? "state forced" : "state");
   setText(parts.health, circuit.health);
+  if (parts.scope) setText(parts.scope, circuit.scope);
 }
 
 function showStory(parts, circuit) {
-  showState(parts, circuit);
-  setText(parts.scope, circuit.scope);
   setShown(parts.story, circuit.why);
   setText(parts.why, circuit.why);
   setText(parts.error, circuit.lastError);

@@ -40,6 +40,7 @@ function duration(ms) {
 // clock gives the day too, unless it is that of now.
 function clock(time, now = time) {
   const date = new Date(time);
-  const today = date.toDateString() === new Date(now).toDateString();
-  return (today ? "" : `${dayFormat.format(date)} `) + date.toTimeString().slice(0, 8);
+  const today = Math.abs(now - time) < 86_400_000 && date.getDate() === new Date(now).getDate();
+  const parts = [date.getHours(), date.getMinutes(), date.getSeconds()].map((n) => String(n).padStart(2, "0"));
+  return (today ? "" : `${dayFormat.format(date)} `) + parts.join(":");
 }
