@@ -46,7 +46,7 @@ func (c *circuit) gather(g *gauge) {
 		c.silent = append(c.silent, g)
 		return
 	}
-	c.own, c.counted, c.watched = append(c.own, g), append(c.counted, g), append(c.watched, g)
+	c.own, c.counted = append(c.own, g), append(c.counted, g)
 }
 
 // isCommand is false for a service that only has instances.
@@ -67,7 +67,7 @@ func (c *circuit) parentName() string { return cmp.Or(c.command().KeyOf, c.comma
 
 func (c *circuit) adopt(member *circuit) {
 	member.parent, c.members = c, append(c.members, member)
-	if c.watched = append(c.watched, member.own...); member.command().KeyOf != "" || !c.isCommand() {
+	if member.command().KeyOf != "" || !c.isCommand() {
 		c.counted = append(c.counted, member.own...)
 	}
 }
@@ -85,7 +85,12 @@ type verdict struct {
 	stuck          int
 }
 
+// judge comes after its members are sorted, so that of equally sick ones it tells of the first.
 func (c *circuit) judge(now time.Time) {
+	c.watched = append(c.watched, c.own...)
+	for _, member := range c.members {
+		c.watched = append(c.watched, member.own...)
+	}
 	v := c.sumEvidence()
 	levelOf := (*gauge).levelAmongMany
 	if len(c.watched) == 1 {
@@ -96,6 +101,9 @@ func (c *circuit) judge(now time.Time) {
 			return cmp.Or(cmp.Compare(levelOf(a), levelOf(b)), compareGauges(a, b))
 		})
 		v.level = levelOf(v.worst)
+	}
+	if v.level < levelFailing && v.errors > 0 { // then strays are what there is to tell of
+		v.worst = slices.MaxFunc(c.counted, compareGauges)
 	}
 	if isFailing(v.errors, v.judged) {
 		v.level = max(v.level, levelFailing)

@@ -38,7 +38,7 @@ func (c *circuit) detail(now time.Time, m *merger) *detailView {
 		Changes: c.log.lines.newestFirst(c.log.unexplained...), InEffect: c.inEffect(), Controls: c.isCommand(),
 	}
 	d.Why, d.Callers, d.History = s.why(), s.callers(), c.history.latest(historyLength, len(point{}))
-	d.lastError, d.lastErrorAge = s.lastError()
+	d.lastErrorAge, d.lastError = s.lastError()
 	d.Members, d.MoreSick, d.Keys = c.rows(levelIdle), 0, nil
 	if c.parent != nil {
 		d.Parent = new(c.parent.view.rowView)

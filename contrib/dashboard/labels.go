@@ -15,7 +15,7 @@ import (
 func (s story) state() (label, word string) {
 	how, forced := s.forcing()
 	switch shut := s.countShut(); {
-	case len(s.watched) == 0:
+	case len(s.own) == 0 && s.verdict.worst == nil:
 		return "no data", "unknown"
 	case how == forcedOpen && forced == shut:
 		return how + s.onSome(forced), "open"

@@ -27,7 +27,7 @@ func (s story) why() string {
 	case s.verdict.level >= levelFailing:
 		return s.whose(g) + join(" ", s.trouble(g), s.breaker(g))
 	case s.verdict.current && s.verdict.errors > 0:
-		return s.cause(slices.MaxFunc(s.counted, compareGauges), "A few calls")
+		return s.cause(g, "A few calls")
 	case s.verdict.level == levelRecovered && s.verdict.current:
 		return "Calls succeed again."
 	case s.verdict.level == levelIdle && s.view.Running > 0:
@@ -124,11 +124,11 @@ func (s story) breaker(g *gauge) string {
 
 // lastError returns the latest error of the kind that why names, and its age. It is nil if
 // why names none, or one that says nothing more.
-func (s story) lastError() (err error, when string) {
+func (s story) lastError() (when string, err error) {
 	g := s.verdict.worst
 	if g == nil || g.unanswered || g.level == levelStuck || g.forcing == forcedOpen || s.verdict.level == levelUnknown ||
 		s.verdict.level < levelFailing && (!s.verdict.current || s.verdict.errors == 0) {
-		return nil, ""
+		return "", nil
 	}
 	switch g.evidence.cause {
 	case failed:
@@ -136,7 +136,7 @@ func (s story) lastError() (err error, when string) {
 	case timedOut:
 		err = command.ErrTimeout
 	}
-	return err, ago(s.now.Sub(g.evidence.lastSeen[g.evidence.cause]))
+	return ago(s.now.Sub(g.evidence.lastSeen[g.evidence.cause])), err
 }
 
 // callers says what calls came to, and over what time.

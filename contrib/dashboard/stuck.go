@@ -76,9 +76,10 @@ func (s *stuck) count(c *metrics.Command) int {
 	return s.calls
 }
 
-// waiting leaves out the calls of a command that is known to stream, which may run for ever.
+// waiting leaves out the calls of a command that is known to stream, which may run for ever,
+// and those of a balancer's instance, which its service's timeout bounds.
 func waiting(c *metrics.Command) int {
-	if c.Total.Events[command.EventEmit] > 0 {
+	if c.Total.Events[command.EventEmit] > 0 || c.InstanceOf != "" {
 		return 0
 	}
 	return c.Running

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -184,4 +185,65 @@ func (w *witness) objection(d *detail, circuit *breaker.Breaker, step step, seco
 		}
 	}
 	return ""
+}
+
+func TestFleetPageTellsTheTruthOverGeneratedHistories(t *testing.T) {
+	for seed := range *histories {
+		synctest.Test(t, func(t *testing.T) {
+			r, f := rand.New(rand.NewPCG(seed, 1)), new(fleet)
+			all := f.add(2 + r.IntN(4))
+			pass(700 * time.Millisecond)
+			page, moods := watchFleet(t, f), make([]string, len(all))
+			for second := range 40 {
+				var failing bool
+				var successes, open, reporting int
+				pass(300 * time.Millisecond)
+				for i, m := range all {
+					if second == 0 || r.IntN(8) == 0 {
+						moods[i] = pick(r, "well", "well", "well", "stray", "quiet", "dead", "restarting", "silent")
+					}
+					if !m.behave(moods[i]) {
+						continue
+					}
+					c := m.reg.Snapshot().Commands[0]
+					failing, reporting = failing || moods[i] == "dead", reporting+1
+					if successes += int(c.Recent.Outcomes[command.OutcomeSuccess]); c.State != breaker.Closed {
+						open++
+					}
+				}
+				pass(700 * time.Millisecond)
+				d := page.detail("A")
+				where := fmt.Sprintf("seed %d, second %d, %v: %s / %s", seed, second, moods, d.Level, d.Why)
+				require.False(t, failing && slices.Contains([]string{"idle", "healthy", "recovered"}, d.Level), where)
+				require.Equal(t, open > 0, d.State == fmt.Sprintf("open on %d of %d", open, reporting), where)
+				require.Equal(t, successes, d.Counts["success"], where)
+				require.LessOrEqual(t, d.History[len(d.History)-1][0], 4.5*float64(reporting), where)
+				require.Regexp(t, map[bool]string{true: `fail.*\.$`, false: `\.$`}[d.Level == "failing"], d.Why, where)
+				if reporting > 0 && len(d.Changes) > 0 {
+					require.Equal(t, d.State, d.Changes[0].Label, where)
+				}
+			}
+		})
+	}
+}
+
+// behave spends a second in a mood, and reports whether it published.
+func (m *member) behave(mood string) bool {
+	switch mood {
+	case "silent":
+		m.fallSilent()
+		return false
+	case "restarting":
+		m.restart()
+	case "well":
+		m.call(4, succeed)
+	case "stray":
+		if m.reg.Breaker("A").Health().Errors == 0 {
+			m.call(1, fail)
+		}
+	case "dead":
+		m.call(4, fail)
+	}
+	m.publish()
+	return true
 }

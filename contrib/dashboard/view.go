@@ -93,7 +93,7 @@ func (c *circuit) describe(now time.Time) {
 	v.Forced, _ = c.forcing()
 	if verdict.level >= levelUnknown || v.ErrorShare >= 0.01 || v.Faults != "" || verdict.level == levelRecovered && v.Counts.errors() > 0 {
 		v.Why, v.Callers = s.why(), s.callers()
-		v.lastError, v.lastErrorAge = s.lastError()
+		v.lastErrorAge, v.lastError = s.lastError()
 	}
 	for _, member := range c.members {
 		v.Keys = append(v.Keys, member.name)
