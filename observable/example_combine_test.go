@@ -34,6 +34,20 @@ func ExampleZip() {
 	// Output: [a bbb] <nil>
 }
 
+func ExampleZip3() {
+	o := observable.Zip3(observable.Just("Ann"), observable.Just(3), observable.Just("book"), func(name string, n int, item string) string {
+		return fmt.Sprintf("%s has %d %ss", name, n, item)
+	})
+	fmt.Println(o.Single(context.Background()))
+	// Output: Ann has 3 books <nil>
+}
+
+func ExampleZip4() {
+	o := observable.Zip4(observable.Just("a-a-a"), observable.Just("a"), observable.Just("b"), observable.Just(2), strings.Replace)
+	fmt.Println(o.Single(context.Background()))
+	// Output: b-b-a <nil>
+}
+
 func ExampleCombineLatest() {
 	prices, quantities := observable.Just(5, 6), observable.Just(1, 10)
 	totals := observable.CombineLatest(prices, quantities, func(price, quantity int) int { return price * quantity })

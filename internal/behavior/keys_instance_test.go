@@ -62,22 +62,24 @@ func TestH3AnInstanceTimesOutWithItsServiceButIsBlamedOnlyOnEvidence(t *testing.
 		"less than it needs":     {950 * ms, time.Hour, command.OutcomeTimeout, 0},
 		"a single deadline":      {0, 999 * ms, command.OutcomeCancelled, 0},
 	} {
-		t.Run(name, func(t *testing.T) {
-			eachIsolation(t, func(r *rig) {
-				service := r.define("service")
-				r.value(service, r.onInstance("a", after(100*ms, answer("v"))))
-				r.reports = nil
-				_, err := service.Execute(r.deadlineAfter(c.deadline), func(ctx context.Context) (string, error) {
-					if c.elsewhere > 0 {
-						_, _ = r.onInstance("b", after(c.elsewhere, fail(errBoom)))(ctx)
-					}
-					return r.onInstance("a", hang)(ctx)
+		for _, attempt := range []time.Duration{0, time.Hour} {
+			t.Run(name+"/"+attempt.String(), func(t *testing.T) {
+				eachIsolation(t, func(r *rig) {
+					service := r.define("service", command.AttemptTimeout(attempt))
+					r.value(service, r.onInstance("a", after(100*ms, answer("v"))))
+					r.reports = nil
+					_, err := service.Execute(r.deadlineAfter(c.deadline), func(ctx context.Context) (string, error) {
+						if c.elsewhere > 0 {
+							_, _ = r.onInstance("b", after(c.elsewhere, fail(errBoom)))(ctx)
+						}
+						return r.onInstance("a", hang)(ctx)
+					})
+					require.Error(r, err)
+					assert.Equal(r, c.want, r.instanceOutcome("a"))
+					assert.Equal(r, c.errors, r.reg.Breaker("a").Health().Errors)
 				})
-				require.Error(r, err)
-				assert.Equal(r, c.want, r.instanceOutcome("a"))
-				assert.Equal(r, c.errors, r.reg.Breaker("a").Health().Errors)
 			})
-		})
+		}
 	}
 }
 

@@ -116,6 +116,21 @@ func TestH2ANestedCallsWaitForASlotCountsForNothing(t *testing.T) {
 	}
 }
 
+func TestH2ANestedCallsWaitCountsForNothingBeneathAnOperatorOrAnAttemptTimeout(t *testing.T) {
+	eachIsolation(t, func(r *rig) {
+		full := r.define("full", command.Isolation(command.Goroutine), command.MaxConcurrent(1), command.MaxQueue(1), command.Timeout(500*ms))
+		defer r.mustHold(r.Context(), full, answer("v"), "v").Release(nil)
+		for _, c := range []*single{
+			r.define("c", command.AttemptTimeout(time.Hour)),
+			r.define("d").WithOperator(func(_ script, o source) source { return o.Take(1) }),
+		} {
+			_, err := c.Execute(r.Context(), func(ctx context.Context) (string, error) { return full.Execute(ctx, answer("v")) })
+			assert.ErrorIs(r, err, command.ErrTimeout)
+			assert.Zero(r, r.reg.Breaker(r.last().Command).Health().Errors, r.last().Command)
+		}
+	})
+}
+
 func TestH2ANestedCallsWaitForASlotIsNotSlow(t *testing.T) {
 	eachKind(t, with(command.SlowCalls(100*ms, 50)), func(k *trial) {
 		k.attempt(k.behindFullQueue(500*ms)).gave("a", 0).in(500 * ms)

@@ -125,11 +125,11 @@ func (c *Call) Init(ctx context.Context, link *Link) {
 }
 
 func (c *Call) serve(service *Call) {
-	if c.relate().service = service; service != nil {
-		root := service.Root()
-		root.mu.Lock()
-		defer root.mu.Unlock()
-		root.detailLocked().instances++
+	for c.relate().service = service; service != nil; service = service.attemptOf() {
+		service = service.Root()
+		service.mu.Lock()
+		service.detailLocked().instances++
+		service.mu.Unlock()
 	}
 }
 

@@ -43,9 +43,12 @@ func (c *Call) departure(now clock.Instant, failed bool) departure {
 	return gone
 }
 
-// endedByTimeout reports whether one of the call's own timeouts has expired.
+// endedByTimeout reports whether one of the call's own timeouts has expired. An attempt has its call's too.
 func (c *Call) endedByTimeout() bool {
 	if lease := c.lease(); lease != nil && lease.endedByTimeout() {
+		return true
+	}
+	if whole := c.attemptOf(); whole != nil && whole.endedByTimeout() {
 		return true
 	}
 	c.mu.Lock()

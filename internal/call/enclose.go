@@ -3,6 +3,7 @@ package call
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/rxhystrix/hystrix/internal/clock"
@@ -140,7 +141,8 @@ func (c *Call) tellBegun(ready clock.Instant, waited bool) {
 // tellOutcome tells the enclosing call, if any, that a protection has stepped in or the caller has left.
 func (c *Call) tellOutcome(e event.Event, cause error) {
 	outer := c.relatives().enclosing
-	if outer == nil || e != event.Timeout && e != event.Cancelled && !event.Refusals.Has(e) {
+	nestedTimeout := outer != nil && e == event.Failure && errors.Is(cause, fault.ErrTimeout) // it may have waited for a slot
+	if outer == nil || e != event.Timeout && e != event.Cancelled && !event.Refusals.Has(e) && !nestedTimeout {
 		return
 	}
 	evidence, outlived := c.Evidence(), e == event.Timeout && outer.Err() != nil
@@ -153,7 +155,7 @@ func (c *Call) tellOutcome(e event.Event, cause error) {
 	if outlived {
 		inner.outlived = cause
 	}
-	if e == event.Cancelled {
+	if e == event.Cancelled || nestedTimeout {
 		return
 	}
 	if inner.refusals == nil {

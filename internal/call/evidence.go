@@ -141,10 +141,17 @@ func (c *Call) hadPartOfTimeout() bool {
 	if service == nil || overtaken {
 		return queued
 	}
-	service = service.Root()
-	service.mu.Lock()
-	defer service.mu.Unlock()
-	return service.queued || service.instances > 1
+	return service.Root().sharedTimeout()
+}
+
+// sharedTimeout reports whether the timeout that ended a service's call had gone in part on
+// something other than its latest instance.
+func (c *Call) sharedTimeout() bool {
+	c.mu.Lock()
+	shared, timedOut := c.queued || c.instances > 1, c.timedOut
+	c.mu.Unlock()
+	whole := c.attemptOf()
+	return shared || whole != nil && !timedOut && whole.sharedTimeout()
 }
 
 // Allowance returns how long the caller is ready to wait for the first answer, by its

@@ -48,13 +48,16 @@ func (l *Limits) Protection() Protection {
 
 func (l *Limits) isQuiet() bool { return l != nil && l.quiet }
 
-// quiet reports whether the user has said that any pause between c's values is normal.
-func (c *Call) quiet() bool {
-	if limits, outer := c.link.limits, c.relatives().enclosing; limits != nil && limits.ofAttempt && outer != nil {
-		return outer.quiet()
+// attemptOf returns the call that c is one timed attempt of, or nil.
+func (c *Call) attemptOf() *Call {
+	if limits := c.link.limits; limits == nil || !limits.ofAttempt {
+		return nil
 	}
-	return c.link.limits.isQuiet()
+	return c.relatives().enclosing
 }
+
+// quiet reports whether the user has said that any pause between c's values is normal.
+func (c *Call) quiet() bool { return cmp.Or(c.attemptOf(), c).link.limits.isQuiet() }
 
 // Timeout returns the limit on the wait for the first value, which may be Forever.
 // An instance has its service's.
@@ -63,6 +66,9 @@ func (c *Call) Timeout() time.Duration {
 		return service.Root().Timeout()
 	}
 	limits := c.link.limits
+	if whole := c.attemptOf(); whole != nil {
+		return min(limits.first, whole.Timeout())
+	}
 	if command := c.link.command; limits == nil && command != nil {
 		limits = command.Limits
 	}

@@ -66,7 +66,7 @@ func TestStorm(t *testing.T) {
 }
 
 func newStorm(t *testing.T, tick time.Duration) *storm {
-	s := &storm{T: t, tick: tick, reg: command.NewRegistry(), pools: map[string]*gauge{}}
+	s := &storm{T: t, tick: tick, reg: command.NewRegistry(command.AllowFaults()), pools: map[string]*gauge{}}
 	s.set("command.default.execution.isolation.semaphore.maxConcurrentRequests", semaphoreLimit)
 	s.set("threadpool.default.coreSize", poolLimit)
 	for i := range 7 {
@@ -206,7 +206,15 @@ func (s *storm) meddle(r *rand.Rand) {
 		s.switchPool(pick(r, switchedPools...), r.IntN(3) > 0)
 	case 7:
 		s.adapt("command."+t.name+"."+semaphoreSize, true)
+	case 8:
+		s.injectFaults(t, pick(r, 0, 0, 20), time.Duration(pick(r, 0, 0, 3))*s.tick)
 	}
+}
+
+func (s *storm) injectFaults(t *target, failPercent int, delay time.Duration) {
+	s.set("command."+t.name+".fault.failurePercentage", failPercent)
+	s.set("command."+t.name+".fault.delayPercentage", 30)
+	assert.NoError(s, s.reg.Set("hystrix.command."+t.name+".fault.delayInMilliseconds", delay.String()))
 }
 
 // settle waits for the functions that were abandoned, which takes a few hundred ticks at most.
@@ -286,9 +294,10 @@ func (s *storm) checkRecovery(t *target, tenant int) {
 		return <-j.report
 	}
 	s.set("command."+t.name+".execution.isolation.semaphore.maxConcurrentRequests", 1)
+	s.injectFaults(t, 0, 0)
 	require.NoError(s, s.reg.Update(t.name, command.ForceOpen(false), command.ForceClosed(false), command.BreakerEnabled(true),
 		command.RateLimit(0, 1), command.HedgeAfter(0), command.HedgeAtPercentile(0), command.SlowCalls(0, 50), command.Timeout(time.Minute),
-		command.Isolation(command.Semaphore), command.MaxFallbacks(1), command.FallbackEnabled(true)))
+		command.AttemptTimeout(0), command.Isolation(command.Semaphore), command.MaxFallbacks(1), command.FallbackEnabled(true)))
 	// The first success may still open it, by completing a window of old errors.
 	for range 40 {
 		time.Sleep(60 * s.tick)

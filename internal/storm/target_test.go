@@ -186,7 +186,7 @@ func randomOption(r *rand.Rand, tick time.Duration) command.Option {
 		command.LastCalls(pick(r, 0, 0, 30)), command.ConsecutiveFailures(pick(r, 0, 0, 8)),
 		command.SlowCalls(pick(r, 0, 5*tick), 60),
 		command.RollingWindow(time.Millisecond+ticks(300), 1+r.IntN(10)), command.LatencyWindow(time.Millisecond+ticks(300), 1+r.IntN(6)),
-		command.Retries(r.IntN(3)), command.Backoff(ticks(3), 4*tick), command.Jitter(pick(r, 0, 0.5)),
+		command.Retries(r.IntN(3)), command.Backoff(ticks(3), 4*tick), command.Jitter(pick(r, 0, 0.5)), command.AttemptTimeout(pick(r, 0, tick+ticks(6))),
 		command.HedgeAfter(ticks(3)), command.HedgeAtPercentile(pick(r, 0, 0, 70.0)), command.MaxHedges(1+r.IntN(2)),
 		command.Budget(pick(r, 0, 10, 200), 10),
 		command.RateLimit(pick(r, 0, 0, 0, 0, 1/tick.Seconds(), 0.02/tick.Seconds()), 3), command.RateLimitWait(ticks(4)),
