@@ -11,6 +11,8 @@ require (
 	github.com/stretchr/testify v1.12.1
 )
 
+require go.uber.org/atomic v1.12.0 // indirect
+
 require (
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
@@ -19,6 +21,9 @@ require (
 	github.com/prometheus/client_model v0.6.3 // indirect
 	github.com/prometheus/common v0.72.0 // indirect
 	github.com/prometheus/procfs v0.22.0 // indirect
+	github.com/redis/go-redis/v9 v9.24.0
+	github.com/rxhystrix/hystrix/contrib/hystrixredis v0.0.0
+	go.uber.org/goleak v1.3.0
 	go.yaml.in/yaml/v3 v3.0.6 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	google.golang.org/protobuf v1.36.12 // indirect
@@ -28,3 +33,5 @@ replace (
 	github.com/rxhystrix/hystrix => ../
 	github.com/rxhystrix/hystrix/contrib/hystrixprom => ../contrib/hystrixprom
 )
+
+replace github.com/rxhystrix/hystrix/contrib/hystrixredis => ../contrib/hystrixredis

@@ -1,0 +1,64 @@
+package hystrixredis
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+func isTransaction(cmds []redis.Cmder) bool {
+	return len(cmds) > 1 && cmds[0].Name() == "multi" && cmds[len(cmds)-1].Name() == "exec"
+}
+
+// isCleanUp reports whether cmd takes a transaction's state off its connection.
+func isCleanUp(cmd redis.Cmder) bool {
+	name := cmd.Name()
+	return name == "unwatch" || name == "discard"
+}
+
+// mayBlock reports whether a healthy Redis may keep cmds waiting. In a transaction it never does.
+func mayBlock(cmds []redis.Cmder) bool {
+	return !isTransaction(cmds) && slices.ContainsFunc(cmds, isBlocking)
+}
+
+func isBlocking(cmd redis.Cmder) bool {
+	switch cmd.Name() {
+	case "blpop", "brpop", "brpoplpush", "blmove", "blmovem", "blmpop", "bzpopmin", "bzpopmax", "bzmpop",
+		"wait", "waitaof", "migrate", "subscribe", "psubscribe", "ssubscribe", "monitor":
+		return true
+	case "xread":
+		return hasBlockOption(cmd.Args(), 1)
+	case "ts.read": // after the key and the time
+		return hasBlockOption(cmd.Args(), 3)
+	case "xreadgroup": // after GROUP and two names
+		return hasBlockOption(cmd.Args(), 4)
+	}
+	return hasOwnTimeout(cmd)
+}
+
+// hasBlockOption looks for BLOCK among the options, which end at STREAMS.
+func hasBlockOption(args []any, from int) bool {
+	for _, arg := range args[min(from, len(args)):] {
+		var word string
+		switch arg := arg.(type) {
+		case string:
+			word = arg
+		case []byte:
+			word = string(arg)
+		}
+		if block := strings.EqualFold(word, "block"); block || strings.EqualFold(word, "streams") {
+			return block
+		}
+	}
+	return false
+}
+
+var ownTimeout, hasTimeoutField = baseType.FieldByName("_readTimeout")
+
+// hasOwnTimeout reports whether go-redis has lifted its ReadTimeout for cmd. It does that
+// for blocking commands, so this knows the ones that are newer than the list above.
+func hasOwnTimeout(cmd redis.Cmder) bool {
+	return hasTimeoutField && !baseOf(reflect.ValueOf(cmd)).FieldByIndex(ownTimeout.Index).IsZero()
+}
