@@ -27,7 +27,7 @@ type HostResolver interface {
 	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
-// A DNSOption adjusts [DNS].
+// A DNSOption adjusts [DNS] or [SRV].
 type DNSOption struct{ apply func(*dns) }
 
 // Refresh is the time between look-ups. The default is 30 seconds.
@@ -60,17 +60,22 @@ const (
 func DNS(host string, port int, options ...DNSOption) observable.Observable[[]string] {
 	need(host != "", "DNS needs a host", `""`)
 	need(port > 0 && port < 1<<16, "a port must be from 1 to 65535", port)
-	d := &dns{host: host, port: uint16(port), refresh: 30 * time.Second, resolver: net.DefaultResolver}
+	d := newDNS(host, uint16(port), options)
+	return observable.Create(func(ctx context.Context, next func([]string) bool) error { return d.watch(ctx, d.lookUp, next) })
+}
+
+func newDNS(host string, port uint16, options []DNSOption) *dns {
+	d := &dns{host: host, port: port, refresh: 30 * time.Second, resolver: net.DefaultResolver}
 	for _, option := range options {
 		option.apply(d)
 	}
-	return observable.Create(d.watch)
+	return d
 }
 
-func (d *dns) watch(ctx context.Context, next func([]string) bool) error {
+func (d *dns) watch(ctx context.Context, lookUp func(context.Context) ([]string, error), next func([]string) bool) error {
 	var last []string
 	for first, failing := true, false; ; first = false {
-		list, err := d.lookUp(ctx)
+		list, err := lookUp(ctx)
 		wait := d.refresh
 		if ctx.Err() != nil {
 			return ctx.Err()
