@@ -1,0 +1,3 @@
+package eureka
+
+var ReachableHost = reachableHost
