@@ -278,3 +278,22 @@ func TestBadOptionsPanicWithTheirNames(t *testing.T) {
 	assert.PanicsWithValue(t, "eureka: Transport needs a transport, got <nil>", func() { eureka.Transport(nil) })
 	assert.PanicsWithValue(t, `eureka: a key of Metadata can't be empty or begin with @, got "@class"`, func() { eureka.Metadata("@class", "") })
 }
+
+func TestEveryFormOfAnEmptyListIsHeldAlike(t *testing.T) {
+	for name, empty := range map[string]http.Handler{
+		"404":         recorded(t, "war-get-app-unknown"),
+		"gzipped 404": recording{Status: 404, Headers: map[string]string{"Content-Type": "application/json", "Content-Encoding": "gzip"}},
+		"empty":       answer(200, `{"application":{"name":"ORDERS","instance":[]}}`),
+		"null":        answer(200, `{"application":{"name":"ORDERS","instance":null}}`),
+		"omitted":     answer(200, `{"application":{"name":"ORDERS"}}`),
+	} {
+		inWorld(t, func(w *world) {
+			w.eureka("one", "a")
+			f := w.follow(one)
+			w.serve("one", empty)
+			assert.Equal(w, "a", f.after(5*time.Minute), name)
+			assert.Empty(w, f.after(2*poll), name)
+			assert.Contains(w, w.logged(), "has no instance", name)
+		})
+	}
+}
