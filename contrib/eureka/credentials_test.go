@@ -115,7 +115,7 @@ func TestAServerThatEchoesCredentialsDoesNotGetThemLogged(t *testing.T) {
 		w := newWorld(t)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		server := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
-			if r.URL.Path != "/apps/ORDERS" {
+			if r.Method == http.MethodPost {
 				cancel()
 			}
 			conn, _, _ := http.NewResponseController(rw).Hijack()

@@ -33,7 +33,7 @@ func TestInstancesReadsEveryRecordedCodec(t *testing.T) {
 			w.serve("one", recorded(w, name))
 			assert.Equal(w, []string{want.plain}, w.follow(one, eureka.Zone("zone-a")).all(), name)
 			assert.Equal(w, []string{want.secure}, w.follow(one, eureka.Secure()).all(), name)
-			pass(time.Hour)
+			pass(3 * poll)
 			assert.Equal(w, min(len(want.secure), 1), strings.Count(w.logged(), "use eureka.Secure"), name)
 			assert.Equal(w, min(len(want.plain), 1), strings.Count(w.logged(), "no secure port"), name)
 			assert.NotContains(w, w.logged(), "no server gave", name)
