@@ -122,7 +122,9 @@ func TestTheCoreImportsOnlyTheStandardLibraryAndTheLayersBelow(t *testing.T) {
 
 // Anyone must be able to write an adapter as good as ours.
 func TestTheAdaptersUseOnlyThePublicAPI(t *testing.T) {
-	checked := map[string]bool{"contrib/hystrixhttp": false, "contrib/hystrixgrpc": false}
+	checked := map[string]bool{
+		"contrib/hystrixhttp": false, "contrib/hystrixgrpc": false, "contrib/hystrixsql": false, "contrib/hystrixredis": false, "contrib/eureka": false,
+	}
 	for name, code := range repositoryFiles(t, ".go") {
 		if _, adapter := checked[path.Dir(name)]; !adapter {
 			continue
