@@ -39,12 +39,15 @@ func classify(err error) finding {
 	if e, ok := errors.AsType[*net.OpError](err); ok {
 		return finding{lost, e.Error()}
 	}
+	if e, ok := errors.AsType[*net.DNSError](err); ok {
+		return finding{lost, e.Error()}
+	}
 	for e := err; e != nil; e = errors.Unwrap(e) {
 		if found, ok := classifyText(e.Error()); ok {
 			return found
 		}
 	}
-	if _, ok := errors.AsType[net.Error](err); ok || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	if e, ok := errors.AsType[net.Error](err); ok && e.Timeout() || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return finding{lost, "the connection was lost or timed out"}
 	}
 	return finding{answer, fmt.Sprintf("an error of type %T", err)}

@@ -162,6 +162,9 @@ func (c *fakeConn) ExecContext(ctx context.Context, _ string, args []driver.Name
 }
 
 func (c *fakeConn) exec(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
+	if c.broken.Load() {
+		return nil, driver.ErrBadConn
+	}
 	err := c.step(ctx, "Exec")
 	c.mu.Lock()
 	defer c.mu.Unlock()

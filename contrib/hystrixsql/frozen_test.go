@@ -4,6 +4,10 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -188,4 +192,61 @@ func TestADriversPanicReachesTheCallerAndFreesTheSlot(t *testing.T) {
 		assert.Equal(w, counts{failure: 1}, w.outcomes("db"))
 		assert.Equal(w, 1, w.count("Close"))
 	})
+}
+
+func TestAnAbandonedPanicIsLoggedWithoutItsValue(t *testing.T) {
+	var logged strings.Builder
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(&logged)
+	inWorld(t, func(w *world) {
+		w.on("Exec", func(context.Context, *fakeConn) error { time.Sleep(1500 * time.Millisecond); panic("secret") })
+		assert.ErrorIs(w, exec(w.db), command.ErrTimeout)
+	})
+	assert.Contains(t, logged.String(), "the driver panicked")
+	assert.NotContains(t, logged.String(), "secret")
+}
+
+// Each step of each caller takes a random time around the timeout. The fake and the world's end do the checking of connections.
+func TestRandomStallsLeaveNothingAndMisreportNothing(t *testing.T) {
+	for seed := range uint64(10) {
+		inEachWorld(t, func(w *world) {
+			var mu sync.Mutex
+			random := rand.New(rand.NewPCG(seed, 0))
+			pick := func(n int) int { mu.Lock(); defer mu.Unlock(); return random.IntN(n) }
+			w.skips = seed%2 == 0
+			w.db.SetMaxOpenConns(int(seed % 3 * 4))
+			for step := range strings.FieldsSeq("Connect Reset Ping Prepare Begin Exec Query Next Rows.Close Stmt.Close Commit Rollback Close") {
+				w.on(step, func(ctx context.Context, c *fakeConn) error {
+					// database/sql holds its own lock while it closes some statements, and virtual time can't pass then.
+					if step == "Stmt.Close" || pick(15) > 0 {
+						return nil
+					}
+					return delay([]time.Duration{20, 500, 1000, 1050, 3000}[pick(5)]*time.Millisecond)(ctx, c)
+				})
+			}
+			var refused sync.Map
+			var callers sync.WaitGroup
+			for caller := range 10 {
+				callers.Go(func() {
+					for turn := range 20 {
+						id := fmt.Sprint(caller, "/", turn)
+						if err := exec(w.db, id); err != nil && !errors.Is(err, hystrixsql.ErrResultUnknown) {
+							refused.Store(id, err)
+						}
+						if tx, err := w.db.Begin(); err == nil {
+							_ = tx.QueryRow("", 1).Scan(new(int))
+							_ = tx.Commit()
+						}
+					}
+				})
+			}
+			callers.Wait()
+			w.thaw()
+			require.NotEmpty(w, w.seen)
+			for _, id := range w.seen {
+				err, _ := refused.Load(id)
+				assert.Nil(w, err, "%s was sent", id)
+			}
+		})
+	}
 }

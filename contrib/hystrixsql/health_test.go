@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"sync"
 	"syscall"
@@ -57,7 +58,7 @@ func TestH1AnswersReachTheCallerAsTheyAre(t *testing.T) {
 		"Error 1205 (HY000): secret", "Error 1153 (08S01): secret", "Error 1146: secret",
 		"UNIQUE constraint failed: secret", "database is locked (5) (SQLITE_BUSY)", "SQL logic error: no such table: secret out of memory (1)",
 		"unable to encode secret: Error 1040: invalid connection",
-	), stateError("23505"), stateError("42601"), stateError("40001"), stateError("40P01"), stateError("55P03"), stateError("22P02"),
+	), &fs.PathError{Op: "open", Path: "secret", Err: syscall.ENOENT}, stateError("23505"), stateError("42601"), stateError("40001"), stateError("40P01"), stateError("55P03"), stateError("22P02"),
 		stateError("XX000"), stateError("08P01 bind message supplies 2 parameters"),
 	) {
 		t.Run(err.Error(), func(t *testing.T) {
@@ -92,7 +93,7 @@ func TestH4AServerInTroubleOpensTheCircuit(t *testing.T) {
 func TestALostConnectionFailsAndItsResultIsUnknown(t *testing.T) {
 	for _, err := range append(texts("invalid connection", "conn closed", "Error 1053 (08S01): secret", "Error 1927 (70100): secret"),
 		io.EOF, fmt.Errorf("secret: %w", io.ErrUnexpectedEOF), &net.OpError{Op: "read", Err: syscall.ECONNRESET},
-		stateError("57P01"), stateError("08006"), stateError("08P01 query_timeout"), stateError("40003"),
+		&net.DNSError{Err: "no such host"}, context.DeadlineExceeded, stateError("57P01"), stateError("08006"), stateError("08P01 query_timeout"), stateError("40003"),
 	) {
 		t.Run(err.Error(), func(t *testing.T) {
 			inWorld(t, func(w *world) {

@@ -182,3 +182,12 @@ func TestANilConnectorPanics(t *testing.T) {
 		hystrixsql.NewConnector(command.NewRegistry(), "db", nil)
 	})
 }
+
+func TestAnotherCommandInheritsTheOptions(t *testing.T) {
+	reg := command.NewRegistry()
+	db := sql.OpenDB(hystrixsql.NewConnector(reg, "db", &server{}, hystrixsql.Options(command.ForceOpen(true))))
+	assert.Equal(t, []string{"db"}, reg.Commands(), "it is defined before its first call")
+	assert.ErrorIs(t, db.Ping(), breaker.ErrOpen)
+	assert.ErrorIs(t, db.PingContext(hystrixsql.WithCommand(t.Context(), "report")), breaker.ErrOpen)
+	assert.NoError(t, db.Close())
+}
