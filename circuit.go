@@ -33,7 +33,11 @@ func (c *Circuit) For(key string) *Circuit {
 // WithKeyOptions returns a copy whose keys have these options, such as command.MaxKeys.
 // Call it once, where the circuit is defined.
 func (c *Circuit) WithKeyOptions(options ...command.KeyOption) *Circuit {
-	return &Circuit{chains: c.chains, keyed: c.keyed.WithKeys(options), key: c.key}
+	other := &Circuit{chains: c.chains, keyed: c.keyed.WithKeys(options)}
+	if c.key != "" {
+		return other.For(c.key)
+	}
+	return other
 }
 
 // Do is [Command.Execute] for a closure. It calls run under c's protections, and answers

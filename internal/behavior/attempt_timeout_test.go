@@ -156,3 +156,106 @@ func TestO2AttemptTimeoutByHand(t *testing.T) {
 		assert.Equal(r, [3]int{2, 1, 0}, [3]int{circuit.Health().Calls, circuit.Health().Errors, pool.Stats().InUse})
 	})
 }
+
+func TestABroadPredicateDoesNotExcuseAHungAttempt(t *testing.T) {
+	all := func(error) bool { return true }
+	eachWay(t, func(r *rig) {
+		retried := r.define("retried", timedAttempts(1, command.AnswerIf(all))...)
+		assert.Equal(r, "second", r.value(retried, runsOf(hang, answer("second")).run))
+		hedged := r.define("hedged", timedAttempts(0, command.BadRequestIf(all), command.HedgeAfter(50*ms))...)
+		assert.Equal(r, "hedge", r.value(hedged, runsOf(hang, after(80*ms, answer("hedge"))).run))
+	})
+}
+
+func TestH3SilenceCountsThoughTheLastAttemptIsCutShort(t *testing.T) {
+	eachWay(t, func(r *rig) {
+		c := r.define("c", timedAttempts(1, command.Budget(100, 100))...)
+		r.value(c, after(80*ms, answer("v")))
+		offer(1, 200*ms, 5*time.Second, func() { _, _ = r.call(r.deadlineAfter(150*ms), c, hang) })
+		assert.Equal(r, breaker.Open, r.reg.Breaker("c").State())
+	})
+}
+
+func TestH1AHeldResultIsNotJudgedByAHedgeThatLost(t *testing.T) {
+	eachIsolation(t, func(r *rig) {
+		for name, hedge := range map[string]time.Duration{"overtaken": 10 * ms, "timed out": 80 * ms} {
+			c, runs := r.define(name, timedAttempts(0, command.HedgeAfter(50*ms))...), runsOf(hang, after(hedge, answer("v")))
+			lease := r.mustHold(r.cancelledAfter(500*ms), c, runs.run, "v")
+			sleepAndSettle(time.Second)
+			lease.Release(nil)
+			health := r.reg.Breaker(name).Health()
+			assert.Equal(r, [2]int{1, 0}, [2]int{health.Calls, health.Errors}, name)
+		}
+	})
+}
+
+func TestH1AStreamIsNotJudgedByAHedgeThatLost(t *testing.T) {
+	eachStreamWay(t, func(r *rig) {
+		s, runs := r.defineStream("s", timedAttempts(0, command.HedgeAfter(50*ms))...), runsOf(deafFor(time.Hour, answer("late")), answer("a"))
+		got, _ := r.collect(r.cancelledAfter(500*ms), s, sequence(runs.run, hang))
+		assert.Equal(r, []string{"a"}, got)
+		health := r.reg.Breaker("s").Health()
+		assert.Equal(r, [2]int{1, 0}, [2]int{health.Calls, health.Errors})
+	})
+}
+
+func TestAnAttemptThatIsLeftBehindCannotStopTheCallsClock(t *testing.T) {
+	eachWay(t, func(r *rig) {
+		if !r.pooled() {
+			return
+		}
+		upload := deafFor(150*ms, func(ctx context.Context) (string, error) {
+			defer command.AwaitCaller(ctx)()
+			return deafFor(time.Minute, answer("late"))(ctx)
+		})
+		c := r.define("c", timedAttempts(5, command.Timeout(250*ms))...)
+		assert.Equal(r, 250*ms, took(func() { _, _ = r.call(r.Context(), c, runsOf(upload, hang).run) }))
+	})
+}
+
+// The hedge takes the only retry, so the first attempt's error is the last to come.
+func TestO3TimedHedgesKeepTheValueBesideTheLastError(t *testing.T) {
+	eachOf(t, []string{"Execute"}, func(r *rig) {
+		runs := runsOf(after(60*ms, valueBeside("first", askedWait(200*ms))), after(20*ms, fail(errBoom)), fail(errBoom))
+		c := r.define("c", timedAttempts(1, command.HedgeAfter(50*ms))...).WithDiscard(runs.discard)
+		got, err := r.call(r.Context(), c, runs.run)
+		assert.ErrorIs(r, err, askedWait(200*ms))
+		assert.Equal(r, "first", got)
+		assert.Empty(r, runs.discards())
+	})
+}
+
+type askedWait time.Duration
+
+func (askedWait) Error() string               { return "come back later" }
+func (w askedWait) RetryAfter() time.Duration { return time.Duration(w) }
+
+// A slowError keeps the hedge busy, so that two other attempts answer before it can cancel either.
+type slowError struct{ error }
+
+func (slowError) RetryAfter() time.Duration {
+	time.Sleep(50 * ms)
+	return 0
+}
+
+func TestATimedHedgeThatLosesHasItsHeldContextEnded(t *testing.T) {
+	eachIsolation(t, func(r *rig) {
+		runs := runsOf(after(25*ms, fail(slowError{errBoom})), after(20*ms, answer("won")), after(20*ms, answer("lost")))
+		c := r.define("c", timedAttempts(0, command.HedgeAfter(10*ms), command.MaxHedges(2))...).WithDiscard(runs.discard)
+		defer r.mustHold(r.Context(), c, runs.run, "won").Release(nil)
+		assert.Equal(r, []string{"lost"}, runs.discards())
+		assert.Equal(r, []bool{false, true, false}, runs.alive())
+	})
+}
+
+func TestO2AHedgeByHandDiscardsWhatATimedAttemptGivesLate(t *testing.T) {
+	eachIsolation(t, func(r *rig) {
+		runs := runsOf(deafFor(200*ms, answer("late")), answer("hedge"))
+		attempt := scheduler.AttemptTimeout(observable.FromFunc(runs.run), 100*ms)
+		got, err := scheduler.Hedge(attempt, scheduler.HedgePolicy[string]{Delay: 50 * ms, Discard: runs.discard}).Single(r.Context())
+		require.NoError(r, err)
+		assert.Equal(r, "hedge", got)
+		sleepAndSettle(time.Second)
+		assert.Equal(r, []string{"late"}, runs.discards())
+	})
+}

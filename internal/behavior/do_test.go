@@ -114,6 +114,10 @@ func TestACircuitsKeysTakeOptions(t *testing.T) {
 		assert.ErrorIs(r, err, breaker.ErrOpen)
 		_, err = hystrix.Do(r.Context(), c.For("other"), answer("v"), nil)
 		assert.NoError(r, err)
+
+		shut := command.OptionsFor(func(string) []command.Option { return with(command.ForceOpen(true)) })
+		_, err = hystrix.Do(r.Context(), r.circuit("d").For("key").WithKeyOptions(shut), answer("v"), nil)
+		assert.ErrorIs(r, err, breaker.ErrOpen, "the key may come before the options")
 	})
 }
 

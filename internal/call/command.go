@@ -55,7 +55,7 @@ func (c *Call) isAnswer(err error) bool {
 
 // accepts asks one of the command's predicates, and for an instance its service's too.
 func (c *Call) accepts(err error, predicate func(*Command) func(error) bool) (yes bool) {
-	if err == ErrUnwound || err == fault.ErrInjected { //nolint:errorlint // never wrapped
+	if err == ErrUnwound || err == fault.ErrInjected || c.Root().enclosedTimedOut(err) { //nolint:errorlint // never wrapped
 		return false // these are ours, and a broad predicate must not excuse them
 	}
 	if command := c.link.command; command != nil && predicate(command) != nil {

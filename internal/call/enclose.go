@@ -18,6 +18,7 @@ type enclosed struct {
 	running  []*Call // those that have yet to return
 	outlived error   // the timeout of one that expired before the caller left, and returned after
 	begun    bool
+	attempts bool                  // they are the call's own timed attempts, so its wait runs through them all
 	last     *Evidence             // of the latest that timed out or was left
 	refusals map[event.Event]error // the latest error of each way in which a protection stepped in
 }
@@ -28,6 +29,10 @@ func (e *enclosed) evidence() *Evidence {
 	}
 	return e.last
 }
+
+// idle reports whether the function may be busy with something other than the dependency.
+// It holds only while no enclosed call is running.
+func (e *enclosed) idle() bool { return e != nil && !e.attempts && e.last == nil }
 
 type recordKey struct{}
 
@@ -59,6 +64,9 @@ func (l *Link) newCall(ctx context.Context) *Call {
 	}
 	c.relate().enclosing = outer.Root()
 	defer c.join() // once the record is complete
+	if c.attemptOf() != nil && l.discard == nil {
+		all.link.discard = outer.link.discard
+	}
 	if command := outer.link.command; command != nil {
 		top := outer.top()
 		c.commandTop, c.holder = top, top.lease()
@@ -80,7 +88,7 @@ func (c *Call) join() {
 	outer.mu.Lock()
 	defer outer.mu.Unlock()
 	inner := outer.enclosedLocked()
-	inner.running = append(inner.running, c)
+	inner.running, inner.attempts = append(inner.running, c), c.attemptOf() != nil
 	// The dependency's work begins when c's protections let it, which may be never.
 	if !inner.begun && outer.end == 0 && outer.sent == 0 {
 		outer.began = false
@@ -97,10 +105,11 @@ func (c *Call) leave() {
 }
 
 // oldestEnclosed returns the first of the enclosed calls that are running, or nil.
+// Timed attempts are left out, since the oldest may be a hedge that has lost.
 func (c *Call) oldestEnclosed() *Call {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.enclosed == nil || len(c.enclosed.running) == 0 {
+	if c.enclosed == nil || c.enclosed.attempts || len(c.enclosed.running) == 0 {
 		return nil
 	}
 	return c.enclosed.running[0]

@@ -71,7 +71,7 @@ func (c *Call) currentWait() wait {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	w := wait{delivered: c.sent > 0, gap: c.gap, quiet: c.quiet()}
-	if c.began && !c.sending && (c.enclosed == nil || c.enclosed.last != nil) {
+	if c.began && !c.sending && !c.enclosed.idle() {
 		w.since = max(c.readyLocked(), c.resumed)
 		if c.nested != nil {
 			w.heldUp = c.nested.within(w.since, cmp.Or(c.end, clock.Now()))
@@ -86,7 +86,11 @@ func (c *Call) Evidence() Evidence {
 	c.mu.Lock()
 	began, queued, answered, end, cause, inner := c.began, c.queued, c.answered, c.end, c.cause, c.enclosed.evidence()
 	e := Evidence{Latency: latency + w.first, Gap: w.gap, Delivered: w.delivered, Left: c.left || c.satisfied, TimedOut: events.Has(event.Timeout), Deadline: c.overdue}
-	if !e.TimedOut && inner != nil && len(c.enclosed.running) > 0 {
+	switch {
+	case inner == nil:
+	case c.enclosed.attempts && (!e.TimedOut || c.sent > 0):
+		inner = nil // an attempt knows only its part of the wait, and may be a hedge that lost
+	case !e.TimedOut && len(c.enclosed.running) > 0:
 		inner = nil // the caller has left a hedged attempt that has yet to say so, and this is an earlier one's
 	}
 	c.mu.Unlock()

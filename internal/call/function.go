@@ -73,7 +73,7 @@ func (c *Call) begin() (open, first bool) {
 	root.mu.Unlock()
 	if open && !plain {
 		root.tellBegun(ready, ready > root.start)
-		c.top().discardSuperseded(c)
+		c.top().discardSuperseded(c.attempter())
 	}
 	return open, first
 }
@@ -137,7 +137,7 @@ func (c *Call) runValue(run ValueFunc, room bool, next func(Value) bool) (err er
 	case v != nil && c.Run().Err() != nil: // too late to be the call's, though another attempt's error may equal err
 		c.Discard(v)
 	case v != nil:
-		c.top().keepPartial(partial{v, err, c})
+		c.top().keepPartial(partial{v, err, c.attempter()})
 	}
 	return err
 }

@@ -56,6 +56,14 @@ func (c *Call) attemptOf() *Call {
 	return c.relatives().enclosing
 }
 
+// attempter returns the call or the hedge that made c, if c is a timed attempt, and otherwise c.
+func (c *Call) attempter() *Call {
+	if c.attemptOf() == nil {
+		return c
+	}
+	return recordIn(c.Context)
+}
+
 // quiet reports whether the user has said that any pause between c's values is normal.
 func (c *Call) quiet() bool { return cmp.Or(c.attemptOf(), c).link.limits.isQuiet() }
 

@@ -104,6 +104,9 @@ func (m *Monitor) answer(now clock.Instant) {
 func AwaitCaller(ctx context.Context) (done func()) {
 	var resumes []func()
 	for c := recordIn(ctx); c != nil; c = c.around() {
+		if c.attemptOf() != nil && !c.runningAt(clock.Now()) {
+			break // the call has gone on without it
+		}
 		resumes = append(resumes, c.Root().awaitCaller())
 	}
 	return sync.OnceFunc(func() {

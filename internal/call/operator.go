@@ -96,13 +96,8 @@ func protect(inner *Link, p Protection) *Link {
 
 // apart returns a link whose function is l, with a record of its own.
 func (l *Link) apart() *Link {
-	if !l.single || l.owner != nil {
-		return enclose(l.subscribe)
-	}
-	outer := enclose(func(ctx context.Context, next func(Value) bool) error {
-		return l.subscribe(ctx, func(v Value) bool { return next(Clone(v)) }) // the outer record keeps it
-	})
-	outer.single = true
+	outer := enclose(l.subscribe)
+	outer.single = l.single && l.owner == nil
 	return outer
 }
 
@@ -160,7 +155,7 @@ func (l *Link) subscribe(ctx context.Context, next func(Value) bool) error {
 			result := c.result
 			c.result = nil // the function's context may be kept
 			next(result)
-			if c.Held() {
+			if c.Held() && !c.enclosing.link.single { // a single one keeps it
 				Clear(result) // it may come to refer to the lease's handle
 			}
 		}
