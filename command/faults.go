@@ -1,6 +1,9 @@
 package command
 
-import "github.com/rxhystrix/hystrix/internal/registry"
+import (
+	"github.com/rxhystrix/hystrix/internal/registry"
+	"github.com/rxhystrix/hystrix/internal/setting"
+)
 
 // AllowFaults, an option of [NewRegistry] alone, lets properties inject faults into the
 // registry's commands, as scheduler.InjectFaults does:
@@ -12,3 +15,9 @@ import "github.com/rxhystrix/hystrix/internal/registry"
 // Such a call has the event [EventFaultInjected]. Without this option nothing can turn
 // faults on: [Registry.Set] refuses the properties, and [Registry.Load] logs and ignores them.
 func AllowFaults() Option { return option(func(o *registry.Options) { o.AllowFaults = true }) }
+
+// NoFaults spares a command the faults that "default" properties inject. A property
+// with the command's own name still applies.
+func NoFaults() Option {
+	return all(set("NoFaults", setting.FailPercent, 0), set("NoFaults", setting.FaultDelay, 0))
+}

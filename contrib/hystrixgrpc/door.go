@@ -23,7 +23,7 @@ func newDoor(reg *command.Registry, name string, options []command.Option) *door
 	// These are options and not command.Defaults, so that they beat what a registry sets for its clients.
 	pinned := []command.Option{
 		command.Isolation(command.Semaphore), command.Adaptive(), command.ConcurrencyCeiling(doorCeiling), command.Timeout(command.Forever),
-		command.BreakerEnabled(false), command.RateLimit(0, 1), command.LogEnabled(false),
+		command.AttemptTimeout(0), command.BreakerEnabled(false), command.RateLimit(0, 1), command.LogEnabled(false), command.NoFaults(),
 	}
 	run := func(ctx context.Context, a *admission) (struct{}, error) { return struct{}{}, a.hold(ctx) }
 	return &door{hystrix.NewCommand(reg, name, run, append(pinned, options...)...).

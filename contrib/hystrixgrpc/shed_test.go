@@ -399,7 +399,9 @@ func TestAnRPCWhoseClientLeavesAsItWaitsIsNeverHandled(t *testing.T) {
 func TestSettingsMeantForClientsLeaveTheDoorAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := guard(t, command.NewRegistry(command.Timeout(time.Millisecond), command.IdleTimeout(time.Millisecond), command.Retries(3),
-			command.HedgeAfter(time.Millisecond), command.RateLimit(1, 1), command.ForceOpen(true), command.ConcurrencyCeiling(1)), nil)
+			command.HedgeAfter(time.Millisecond), command.RateLimit(1, 1), command.ForceOpen(true), command.ConcurrencyCeiling(1),
+			command.AttemptTimeout(time.Millisecond), command.AllowFaults()), nil)
+		require.NoError(g, g.reg.Set("hystrix.command.default.fault.failurePercentage", "100"))
 		g.occupy(time.Hour)
 		for _, call := range g.kinds() {
 			assert.NoError(g, call(g.Context(), method, taking(time.Minute)))

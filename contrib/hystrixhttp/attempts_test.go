@@ -58,3 +58,17 @@ func TestFaultsAreInjectedBeforeAHostsFirstCall(t *testing.T) {
 		assert.EqualValues(w, 1, body.closes.Load())
 	})
 }
+
+func TestADefaultFaultHitsABalancedRequestOnce(t *testing.T) {
+	inEachWorld(t, func(w *world) {
+		w.reg = command.NewRegistry(command.AllowFaults())
+		require.NoError(w, w.reg.Set("hystrix.command.default.fault.delayInMilliseconds", "300"))
+		w.serveNames("a", "b")
+		client, start := w.client(w.balance("a", "b")), time.Now()
+		assert.Equal(w, "a", w.bodies(client, 1))
+		assert.Equal(w, 300*time.Millisecond, time.Since(start))
+
+		require.NoError(w, w.reg.Set("hystrix.command.service/a.fault.failurePercentage", "100"))
+		assert.Equal(w, "bbbbbbbbbbbb", w.bodies(client, 12), "an instance's own property still applies")
+	})
+}

@@ -27,8 +27,8 @@ func newDoor(reg *command.Registry, name string, options []command.Option) *door
 	// These are options and not command.Defaults, so that they beat what a registry sets for its clients.
 	pinned := []command.Option{
 		command.Isolation(command.Semaphore), command.Adaptive(), command.ConcurrencyCeiling(doorCeiling),
-		command.Timeout(command.Forever), command.IdleTimeout(command.Forever),
-		command.BreakerEnabled(false), command.RateLimit(0, 1), command.LogEnabled(false),
+		command.Timeout(command.Forever), command.IdleTimeout(command.Forever), command.AttemptTimeout(0),
+		command.BreakerEnabled(false), command.RateLimit(0, 1), command.LogEnabled(false), command.NoFaults(),
 	}
 	run := func(a *admission) observable.Observable[struct{}] { return observable.Create(a.hold) }
 	return &door{hystrix.NewObservableCommand(reg, name, run, append(pinned, options...)...).

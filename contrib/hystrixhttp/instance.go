@@ -49,7 +49,7 @@ func (b *Balancer) define(reg *command.Registry, name string) (c *hystrix.Comman
 	}()
 	options := slices.Concat([]command.Option{
 		command.Defaults(command.ConsecutiveFailures(5), command.LogEnabled(false)),
-		command.Group(b.service), command.MaxConcurrent(math.MaxInt32), command.RateLimit(0, 1),
+		command.Group(b.service), command.MaxConcurrent(math.MaxInt32), command.RateLimit(0, 1), command.NoFaults(),
 	}, b.options, []command.Option{
 		command.Instance(), command.Isolation(command.Semaphore), command.Timeout(command.Forever), command.IdleTimeout(command.Forever),
 		command.Retries(0), command.HedgeAfter(0), command.HedgeAtPercentile(0), command.RateLimitWait(0),

@@ -349,7 +349,9 @@ func TestARequestWhoseClientLeavesAsItWaitsIsNeverHandled(t *testing.T) {
 func TestSettingsMeantForClientsLeaveTheDoorAlone(t *testing.T) {
 	inWorld(t, "HTTP1", func(w *world) {
 		w.reg = command.NewRegistry(command.Timeout(time.Millisecond), command.IdleTimeout(time.Millisecond),
-			command.Retries(3), command.HedgeAfter(time.Millisecond), command.RateLimit(1, 1), command.MaxQueue(0))
+			command.Retries(3), command.HedgeAfter(time.Millisecond), command.RateLimit(1, 1), command.MaxQueue(0),
+			command.AttemptTimeout(time.Millisecond), command.AllowFaults())
+		require.NoError(w, w.reg.Set("hystrix.command.default.fault.failurePercentage", "50"))
 		require.NoError(w, w.reg.Set("hystrix.command.default.circuitBreaker.forceOpen", "true"))
 		var handled atomic.Int32
 		h := w.shed(func(rw http.ResponseWriter, r *http.Request) {
