@@ -5,7 +5,7 @@ import (
 	"github.com/rxhystrix/hystrix/internal/setting"
 )
 
-// AllowFaults, an option of [NewRegistry] alone, lets properties inject faults into the
+// AllowFaults is an option of [NewRegistry] alone. It lets properties inject faults into the
 // registry's commands, as scheduler.InjectFaults does:
 //
 //	hystrix.command.KEY.fault.failurePercentage    the share of attempts that fail with ErrInjected

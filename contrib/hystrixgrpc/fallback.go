@@ -89,5 +89,6 @@ func checkMethod(method string, req, reply any) (problem string) {
 
 func isOtherMessage(v any, want protoreflect.MessageDescriptor) bool {
 	m, ok := asProto(v)
-	return ok && m.Descriptor().FullName() != want.FullName()
+	// A dynamic message has no descriptor until it is made for a call.
+	return ok && m.Descriptor() != nil && m.Descriptor().FullName() != want.FullName()
 }

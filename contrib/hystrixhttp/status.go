@@ -23,7 +23,8 @@ const statusClientLeft = 499
 //	500  anything else
 //
 // An answer such as sql.ErrNoRows or a dependency's 404 means what your program says it does,
-// so test for those first. Don't send err's text to clients: it names commands and hosts.
+// so test for those first. So does a gRPC server's status, which no command's error wraps.
+// Don't send err's text to clients: it names commands and hosts.
 func Status(err error) int {
 	failed, ofCommand := errors.AsType[*command.Error](err)
 	if ofCommand {
