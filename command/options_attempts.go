@@ -13,7 +13,8 @@ func Retries(n int) Option { return set("Retries", setting.Retries, n) }
 
 // AttemptTimeout bounds each attempt, within the call's [Timeout], so that one which hangs
 // is followed by a retry. For a stream it covers the first value. If no retry follows, the
-// call has timed out. The default, zero, is off.
+// call has timed out. [RetryIf] is asked about its error, which matches [ErrTimeout].
+// The default, zero, is off.
 //
 // Under [Goroutine] isolation, an attempt that ignores its context is left behind in a
 // slot of its own, if one is free, so the function may then be running twice.
