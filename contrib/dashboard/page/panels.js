@@ -56,7 +56,7 @@ const showLimitRows = keyedList(byId("limits"), "limit", (limit) => `${limit.sem
     limit.semaphore && "semaphore",
     limit.peak > limit.inUse && `peak ${count(limit.peak)}`,
     (limit.queued || limit.maxQueue) && `${count(limit.queued)}${limit.maxQueue ? `/${count(limit.maxQueue)}` : ""} queued`,
-    limit.rejected && `${count(limit.rejected)} rejected`,
+    limit.rejected && `${count(limit.rejected)}\u00a0rejected`,
   ];
   setText(row.facts, facts.filter(Boolean).join(" · "));
   setText(row.inUse, `${count(limit.inUse)}/${count(limit.limit)}`);
