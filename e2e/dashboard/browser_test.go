@@ -86,7 +86,7 @@ func startChromium(b *browser) error {
 		return err
 	}
 	arguments := []string{
-		"--headless", "--disable-gpu", "--user-data-dir=" + b.dir, "--disable-background-networking", "--disable-component-update",
+		"--headless", "--disable-gpu", "--hide-scrollbars", "--user-data-dir=" + b.dir, "--disable-background-networking", "--disable-component-update",
 		"--disable-breakpad", "--disable-quic", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 	}
 	if os.Geteuid() == 0 { // Chromium has no sandbox for root

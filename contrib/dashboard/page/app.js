@@ -64,7 +64,7 @@ function render() {
   const pools = new Set(shown.map((circuit) => circuit.pool ?? circuit.name));
 
   trouble = showSummary(latest, circuits);
-  showCards(latest.circuits, ids);
+  showCards(circuits, shown);
   showChanges(latest.changes.filter((change) => ids.has(change.id) || matches(change.name)), latest.time);
   showLimits(latest.limits.filter((limit) => pools.has(limit.name) || matches(limit.name)));
   showFleet(latest);

@@ -1,42 +1,50 @@
-// One card for each circuit.
+// The cards. They stay where they are and circuits move among them, which spares the browser most of its work.
 "use strict";
 
-const cards = new Map(); // by the circuit's id
-let placed = []; // those that are shown, in order
+const cards = [];
 
 // Cards are laid out in blocks, which the browser skips whole while they are off the screen.
 // Twelve fill their rows in any number of columns that the page can have.
 const BLOCK = 12;
 
-// A card moves at once when its level changes. Within a level cards keep their places
+// A circuit moves at once when its level changes. Within a level circuits keep their places
 // for a while, so that they can be read and clicked.
 const SETTLE_MS = 5000;
 let sortedAt = -Infinity;
+let places = new Map(); // by the circuit's id
 
 const onScreen = new IntersectionObserver((entries) => {
   for (const { target: { card }, isIntersecting } of entries) {
     card.seen = isIntersecting;
-    if (card.seen) fillCard(card, true);
+    card.root.classList.toggle("resting", !card.seen);
+    fillCard(card, card.circuit);
   }
 }, { rootMargin: "40px" });
 
-function newCard(id) {
+function addCard() {
   const card = fromTemplate("card");
-  card.name.addEventListener("click", () => go(id));
   card.root.card = card;
-  cards.set(id, card);
+  card.root.addEventListener("click", ({ target }) => {
+    if (target === card.name || (!target.closest("a[href]") && getSelection().isCollapsed)) go(card.circuit.id);
+  });
+  if (cards.length % BLOCK === 0) byId("circuits").append(document.createElement("div"));
+  byId("circuits").lastElementChild.append(card.root);
   onScreen.observe(card.root);
-  return card;
+  cards.push(card);
 }
 
-// fillCard gives a card off the screen only its heading. The rest keeps its height, and isn't shown.
-function fillCard(card, whole) {
-  const { circuit, filled } = card;
-  const same = filled && circuit.state === filled.state && circuit.health === filled.health && circuit.scope === filled.scope;
-  if (whole || !same) showState(card, circuit);
-  card.filled = circuit;
-  if (whole !== card.whole) card.holder.classList.toggle("resting", !(card.whole = whole));
-  if (whole) fillBody((card.body ??= newBody(card.holder)), circuit);
+function removeCard() {
+  const { root } = cards.pop();
+  onScreen.unobserve(root);
+  (cards.length % BLOCK === 0 ? root.parentNode : root).remove();
+}
+
+// fillCard gives a card off the screen only its name, to be found by. The rest keeps its height, and isn't shown.
+function fillCard(card, circuit) {
+  card.circuit = circuit;
+  if (!card.seen) return setText(card.name, circuit.name);
+  showState(card, circuit);
+  fillBody((card.body ??= newBody(card.holder)), circuit);
 }
 
 function newBody(holder) {
@@ -60,44 +68,19 @@ function fillBody(body, circuit) {
   drawCalls(body.chart, circuit.history);
 }
 
-// showCards keeps a card for each of circuits, a map by id, and shows those in the set shown.
-function showCards(circuits, shown) {
-  for (const [id, card] of cards) {
-    if (circuits.has(id)) continue;
-    onScreen.unobserve(card.root);
-    cards.delete(id);
-  }
-  const all = [];
-  for (const circuit of circuits.values()) {
-    const card = cards.get(circuit.id) ?? newCard(circuit.id);
-    card.circuit = circuit;
-    all.push(card);
-  }
-  const order = settle(all).filter((card) => shown.has(card.circuit.id));
-  // A card that takes the place of one on the screen will be seen, and needn't wait a frame to be told.
-  order.forEach((card, i) => fillCard(card, Boolean(card.seen || placed[i]?.seen)));
-  placeCards(order);
-}
-
-function settle(sickestFirst) {
-  if (performance.now() - sortedAt > SETTLE_MS || sickestFirst.some((card) => card.place === undefined)) {
-    sickestFirst.forEach((card, place) => (card.place = place));
+// showCards shows some of all the circuits. Both lists have the sickest first.
+function showCards(all, shown) {
+  if (performance.now() - sortedAt > SETTLE_MS || all.some(({ id }) => !places.has(id))) {
+    places = new Map(all.map(({ id }, place) => [id, place]));
     sortedAt = performance.now();
   }
-  const rank = (card) => LEVELS.indexOf(card.circuit.level);
-  return sickestFirst.toSorted((a, b) => rank(b) - rank(a) || a.place - b.place);
+  const order = shown.toSorted((a, b) => LEVELS.indexOf(b.level) - LEVELS.indexOf(a.level) || places.get(a.id) - places.get(b.id));
+  const focused = document.activeElement.closest(".card")?.card;
+  const focusedId = focused?.circuit.id;
+  while (cards.length < order.length) addCard();
+  while (cards.length > order.length) removeCard();
+  order.forEach((circuit, i) => fillCard(cards[i], circuit));
+  if (focused && (focused.circuit.id !== focusedId || !focused.root.isConnected)) focusCard(focusedId);
 }
 
-function placeCards(order) {
-  const focused = document.activeElement;
-  const blockOf = (list, i) => list.slice(i * BLOCK, (i + 1) * BLOCK);
-  const indexes = [...Array(Math.ceil(order.length / BLOCK)).keys()];
-  setChildren(byId("circuits"), indexes, () => document.createElement("div"), (block, i) => {
-    const [before, now] = [blockOf(placed, i), blockOf(order, i)];
-    if (now.length === before.length && now.every((card, j) => card === before[j])) return;
-    for (const card of before) if (!now.includes(card) && card.root.parentNode === block) card.root.remove();
-    arrange(block, now.map((card) => card.root));
-  });
-  placed = order;
-  if (focused !== document.activeElement) focused.focus({ preventScroll: true }); // its card went to another block
-}
+const focusCard = (id) => cards.find((card) => card.circuit.id === id)?.name.focus({ preventScroll: true });

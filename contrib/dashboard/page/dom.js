@@ -78,11 +78,11 @@ function keyedList(parent, template, keyOf, fill) {
   };
 }
 
-// arrange puts parent's children in order. It never moves one of them that has the focus, which would lose it.
+// arrange puts parent's children in order. It never moves the one with the focus, which would lose it.
 function arrange(parent, children) {
   let next = parent.firstElementChild;
   for (const child of children) {
-    if (child === next || child === next?.nextElementSibling || (child.parentNode === parent && child.contains(document.activeElement))) {
+    if (child === next || child === next?.nextElementSibling || child.contains(document.activeElement)) {
       next = child.nextElementSibling;
     } else {
       parent.insertBefore(child, next);

@@ -20,9 +20,11 @@ function followAddress() {
   // An id is a name that is escaped for a query. One that was typed may be the name itself.
   const id = address.get("circuit")?.replace(/[^\w.~%+-]/gu, encodeURIComponent) || null;
   if (id !== detailId) {
+    const before = detailId;
     detailId = id;
     switchDetail();
     if (id) poll();
+    else focusCard(before);
   }
   render();
 }
