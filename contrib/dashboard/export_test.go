@@ -8,6 +8,8 @@ import (
 // SampleLater takes the sample that would come d after the last.
 func SampleLater(page http.Handler, d time.Duration) {
 	r := page.(*dashboard).recorder
+	r.mu.Lock()
 	r.started = r.started.Add(-d)
+	r.mu.Unlock()
 	r.sample()
 }
