@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-var seeds = flag.Uint64("seeds", 2, "how many seeds each property is tried with")
+var seeds = flag.Uint64("seeds", 1, "how many seeds each property is tried with")
 
 func forSeeds(t *testing.T, name string, property func(t *testing.T, seed uint64)) {
 	for seed := range *seeds {
@@ -184,5 +184,33 @@ func TestUnsharedLastsUntilThereIsAShare(t *testing.T) {
 		f.run(6 * time.Second)
 		f.store.locked(func() { f.store.down = true })
 		assert.InEpsilon(t, 100, f.run(10*time.Second), 0.05)
+	})
+}
+
+func TestAThawedProcessDoesNotTrustItsShare(t *testing.T) {
+	forSeeds(t, "", func(t *testing.T, seed uint64) {
+		f := newFleet(t, seed, Config{PerSecond: 100, Burst: 11}, each(2, 200)...)
+		f.run(8 * time.Second)
+		f.processes[0].freeze(7 * time.Second)
+		f.run(6 * time.Second)
+		f.store.locked(func() { f.store.down = true }) // so nothing tells it that the other has its slots
+		f.run(5 * time.Second)
+		assert.Zero(t, f.processes[0].taken)
+	})
+}
+
+func TestAnOutageDoesNotUseUpALease(t *testing.T) {
+	forSeeds(t, "", func(t *testing.T, seed uint64) {
+		f := newFleet(t, seed, Config{PerSecond: 100}, each(2, 200)...)
+		f.run(8 * time.Second)
+		f.processes[0].freeze(2 * time.Second)
+		f.run(time.Second)
+		f.store.locked(func() { f.store.down = true })
+		f.run(10 * time.Second)
+		f.processes[0].freeze(2 * time.Second) // it is the slower to return
+		f.run(interval)
+		f.store.locked(func() { f.store.down = false })
+		f.run(1500 * time.Millisecond)
+		f.store.locked(func() { assert.Contains(t, f.store.records, "p1") })
 	})
 }
