@@ -102,9 +102,9 @@ func TestCluster(t *testing.T) {
 	fill(client)
 	assert.EqualValues(t, 100, client.DBSize(ctx).Val())
 	assert.EqualValues(t, 2, state(reg).Total.Calls)
-	scan, keys := client.Scan(ctx, 0, "", 7).Iterator(), map[string]bool{}
-	for scan.Next(ctx) {
-		keys[scan.Val()] = true
+	keys := map[string]bool{}
+	for key := range client.Scan(ctx, 0, "", 7).Iterator().Vals(ctx) {
+		keys[key] = true
 	}
 	assert.Len(t, keys, 100, "from both nodes")
 

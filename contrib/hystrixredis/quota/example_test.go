@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -21,7 +20,7 @@ import (
 func startRedis() (_ *redis.Client, stop func()) {
 	server, err := miniredis.Run()
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	server.HSet("hystrix:{shop}:quota:maps", "since", "1 1") // used before, so Open is quick
 	client := redis.NewClient(&redis.Options{Addr: server.Addr()})
@@ -37,7 +36,7 @@ func Example() {
 
 	maps, err := quota.Open(ctx, client, quota.Config{Service: "shop", Name: "maps", PerSecond: 50})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer func() { _ = maps.Close() }()
 	locate := hystrix.NewCommand(reg, "Locate", geocode).WithOperator(quota.Operator[string, string](maps))
@@ -67,7 +66,7 @@ func ExampleQuota_Take() {
 	defer api.Close()
 	maps, err := quota.Open(context.Background(), client, quota.Config{Service: "shop", Name: "maps", PerSecond: 50, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	reg := command.NewRegistry()
 	web := &http.Client{Transport: hystrixhttp.NewTransport(reg, metered{maps})}

@@ -19,22 +19,22 @@ type peer struct {
 }
 
 // updated returns the peers that records show.
-func (old peers) updated(records map[string]string, now time.Time, log *slog.Logger) peers {
-	all := make(peers, len(records))
+func (all peers) updated(records map[string]string, now time.Time, log *slog.Logger) peers {
+	next := make(peers, len(records))
 	for id, text := range records {
-		if p, known := old[id]; known && p.text == text {
-			all[id] = p
+		if p, known := all[id]; known && p.text == text {
+			next[id] = p
 			continue
 		}
 		r, err := parseRecord(text)
 		if err != nil {
-			if r = (record{}); !old[id].bad {
+			if r = (record{}); !all[id].bad {
 				log.Warn("hystrix: skipped bad data in a quota", "field", id[:min(len(id), 40)], "error", err)
 			}
 		}
-		all[id] = peer{r, text, err != nil, now}
+		next[id] = peer{r, text, err != nil, now}
 	}
-	return all
+	return next
 }
 
 // excuse starts each peer's lease anew. While we couldn't reach Redis, perhaps they couldn't either.
