@@ -2,6 +2,7 @@ package hystrixredis
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -49,6 +50,7 @@ func NewHook(reg *command.Registry, name string, options ...Option) redis.Hook {
 
 type hook struct {
 	plain, withFallback *hystrix.Command[*call, struct{}]
+	answers             atomic.Uint64 // calls that Redis has answered
 	interrupter
 }
 
@@ -78,9 +80,10 @@ func (h *hook) process(ctx context.Context, c *call) error {
 		// A refusal would leave the state on the connection, for its next user.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
 		defer cancel()
-		return h.send(ctx, c, c.cmds)
+		defer h.interrupt(ctx, c)()
+		return c.send(h.within(ctx), c.cmds)
 	case mayBlock(c.cmds):
-		return c.send(context.WithValue(ctx, withinCall{h}, true), c.cmds)
+		return c.send(h.within(ctx), c.cmds)
 	}
 	if err := c.prepare(); err != nil {
 		return c.finish(err)
@@ -96,8 +99,13 @@ func (h *hook) process(ctx context.Context, c *call) error {
 // attempt is the command's function.
 func (h *hook) attempt(ctx context.Context, c *call) (struct{}, error) {
 	cmds := c.begin(ctx)
-	err := h.send(ctx, c, cmds)
-	if ctx.Err() != nil && err != nil && !isReply(err) {
+	defer h.interrupt(ctx, c)()
+	sending, release := h.boundPoolWait(ctx)
+	defer release()
+	err := asPoolTimeout(sending, cmds, c.send(h.within(sending), cmds))
+	if err == nil || isReply(err) {
+		h.answers.Add(1)
+	} else if ctx.Err() != nil {
 		return struct{}{}, ctx.Err() // the command knows why it ended, and go-redis only how
 	}
 	verdict := c.judge(cmds, err)
@@ -105,9 +113,14 @@ func (h *hook) attempt(ctx context.Context, c *call) (struct{}, error) {
 	return struct{}{}, verdict
 }
 
-func (h *hook) send(ctx context.Context, c *call, cmds []redis.Cmder) error {
-	if c.route == pinned {
-		defer h.interruptAtEnd(ctx)()
+func (h *hook) within(ctx context.Context) context.Context {
+	return context.WithValue(ctx, withinCall{h}, true)
+}
+
+// interrupt frees a pinned call when ctx ends. Others need nothing.
+func (h *hook) interrupt(ctx context.Context, c *call) (done func()) {
+	if c.route != pinned {
+		return func() {}
 	}
-	return c.send(context.WithValue(ctx, withinCall{h}, true), cmds)
+	return h.interruptAtEnd(ctx)
 }

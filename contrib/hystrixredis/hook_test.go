@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -105,6 +106,27 @@ func TestAFullPoolIsOurOwnDoing(t *testing.T) {
 	}, "k"))
 	assert.Equal(t, 1, r.count(command.OutcomeRejected))
 	assert.Equal(t, breaker.Health{Calls: 1}, r.command().Health, "the WATCH alone")
+}
+
+func TestAQueueForThePoolCountsOnlyIfRedisIsSilent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reg, ctx := command.NewRegistry(), t.Context()
+		hook := hystrixredis.NewHook(reg, name)
+		answer := hook.ProcessHook(func(context.Context, redis.Cmder) error { return redis.Nil })
+		queue := hook.ProcessPipelineHook(func(ctx context.Context, cmds []redis.Cmder) error {
+			<-ctx.Done() // as go-redis waits for a connection
+			cmds[0].SetErr(ctx.Err())
+			return ctx.Err()
+		})
+		get := redis.NewStringCmd(ctx, "get", "k")
+		time.AfterFunc(time.Millisecond, func() { _ = answer(ctx, redis.NewCmd(ctx, "get", "k")) })
+		assert.Equal(t, redis.ErrPoolTimeout, queue(ctx, []redis.Cmder{get}))
+		assert.Equal(t, redis.ErrPoolTimeout, get.Err())
+		assert.Equal(t, breaker.Health{Calls: 1}, reg.Breaker(name).Health())
+
+		assert.ErrorIs(t, queue(ctx, []redis.Cmder{get}), command.ErrTimeout)
+		assert.Equal(t, 1, reg.Breaker(name).Health().Errors)
+	})
 }
 
 func TestPipelinesAndTransactionsCountOnce(t *testing.T) {
