@@ -96,9 +96,10 @@ func (m *member) claim(ctx context.Context, slots slotSet) bool {
 	return true
 }
 
-// exchange gives up at patience, though go-redis by default waits for longer.
+// exchange gives up at patience, though go-redis by default waits for longer. It outlasts ctx,
+// or its write could arrive after we have left, and hold our slots for a lease.
 func (m *member) exchange(ctx context.Context, u update) (view, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
 	return within(ctx, func() (view, error) { return m.store.exchange(ctx, u) })
 }

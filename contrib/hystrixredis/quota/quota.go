@@ -62,8 +62,8 @@ func newQuota(m *member, leave func() error) *Quota {
 	return &Quota{m.share, m.MaxWait, make(chan struct{}, 1), command.Reject(refusal), sync.OnceValue(leave)}
 }
 
-// Close gives this process's share back to the others, and refuses all later calls. It takes a
-// second at most. After an error they get the share a few seconds later, as if the process had died.
+// Close gives this process's share back to the others, and refuses all later calls. It takes two
+// seconds at most. After an error they get the share a few seconds later, as if the process had died.
 func (q *Quota) Close() error { return q.close() }
 
 // Take uses one call of the quota. If there is none, its error is marked by command.Reject
