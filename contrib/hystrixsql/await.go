@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"log/slog"
 	"time"
+
+	"github.com/rxhystrix/hystrix/command"
 )
 
 // grace is how long a driver has to return once its context has ended. One that does may keep
@@ -39,6 +41,9 @@ func (t *task) logPanic() {
 	}
 }
 
+// detach leaves t to itself, but for logging its panic.
+func detach(t *task) { startTask(t, func() error { return nil }) }
+
 func (t *task) endsWithin(d time.Duration) bool {
 	timer := time.NewTimer(d)
 	defer timer.Stop()
@@ -54,9 +59,14 @@ func (t *task) endsWithin(d time.Duration) bool {
 func (o *operation) await(s step) error {
 	returned := false
 	defer func() {
-		if !returned { // the driver's panic goes on to the caller, and must not take the slot along
-			o.conn.spoiled = true
-			o.call.end(errPanicked)
+		if returned {
+			return
+		}
+		// A panic goes on to the caller, and must not take the slot along. It may be
+		// a Valuer's, which pgx calls itself, and it says nothing of the database.
+		o.conn.spoiled = true
+		if o.owner {
+			o.call.end(command.BadRequest(errPanicked))
 		}
 	}()
 	var err error

@@ -102,24 +102,17 @@ type pause struct {
 	timer *time.Timer // ends the call
 }
 
-func (c *conn) pause(k *call) { c.paused = pause{k, time.AfterFunc(linger, func() { k.end(nil) })} }
+func (c *conn) pause(k *call) {
+	c.paused = pause{k, time.AfterFunc(linger, func() { c.connector.endUnused(k) })}
+}
 
 // resume returns the paused call if ctx belongs to it. Otherwise it ends that call, and returns nil.
 func (c *conn) resume(ctx context.Context) *call {
-	p := c.paused
-	if c.paused = (pause{}); p.call == nil {
-		return nil
-	}
-	if p.timer.Stop() && ctx.Done() == p.caller.Done() && keyOf(ctx) == p.key {
+	if p := c.paused; p.call != nil && ctx.Done() == p.caller.Done() && keyOf(ctx) == p.key && p.timer.Stop() {
+		c.paused = pause{}
 		return p.call
 	}
-	// database/sql connects in the background to replace each connection that timed out.
-	// Those successes must not outnumber the timeouts, or stand in for a probe.
-	if c.connector.failing.Load() {
-		p.end(command.BadRequest(errNoStatement))
-	} else {
-		p.end(nil)
-	}
+	c.endPause()
 	return nil
 }
 
@@ -128,6 +121,16 @@ func (c *conn) endPause() {
 	if p := c.paused; p.call != nil {
 		c.paused = pause{}
 		p.timer.Stop()
-		p.end(nil)
+		c.connector.endUnused(p.call)
+	}
+}
+
+// endUnused ends a call that connected or prepared, and sent no statement. An overloaded server still does
+// those. While statements fail, such successes must not outnumber them, or stand in for a probe.
+func (p *connector) endUnused(k *call) {
+	if p.failing.Load() {
+		k.end(command.BadRequest(errNoStatement))
+	} else {
+		k.end(nil)
 	}
 }

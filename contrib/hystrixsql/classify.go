@@ -59,12 +59,17 @@ type stateError interface {
 	SQLState() string
 }
 
-var sqlState = regexp.MustCompile(`^[0-9A-Z]{5}$`)
+var (
+	sqlState = regexp.MustCompile(`^[0-9A-Z]{5}$`)
+	// PgBouncer reports its troubles as protocol violations. So does PostgreSQL a statement
+	// with the wrong number of arguments, or with a NUL in its text, which it survives.
+	badMessage = regexp.MustCompile(`bind message|invalid message format|in message`)
+)
 
 func classOfState(e stateError) class {
 	state := e.SQLState()
 	switch group := state[:2]; {
-	case state == "08P01" && strings.Contains(e.Error(), "bind message"): // the wrong number of arguments
+	case state == "08P01" && badMessage.MatchString(e.Error()):
 		return answer
 	case state == "57014", state == "57P03": // statement_timeout; starting up or shutting down
 		return failure

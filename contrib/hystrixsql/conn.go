@@ -64,11 +64,11 @@ func (c *conn) unusable() error {
 }
 
 func (c *conn) Ping(ctx context.Context) error {
-	return c.run(ctx, step{kind: asking, do: c.ping})
+	return c.run(ctx, step{kind: asking, do: func(ctx context.Context) error { return ping(ctx, c.base) }})
 }
 
-func (c *conn) ping(ctx context.Context) error {
-	if pinger, ok := c.base.(driver.Pinger); ok {
+func ping(ctx context.Context, base driver.Conn) error {
+	if pinger, ok := base.(driver.Pinger); ok {
 		return pinger.Ping(ctx)
 	}
 	return nil
@@ -103,7 +103,7 @@ func (o *operation) reset() error {
 	inDoubt := c.incidentsSeen != c.connector.incidents.Load()
 	replace := inDoubt && c.connector.isProbing(o.call.key)
 	err := o.take(step{kind: preparing, do: func(ctx context.Context) error {
-		if replace || errors.Is(c.reset(ctx), driver.ErrBadConn) || inDoubt && c.ping(ctx) != nil {
+		if replace || errors.Is(c.reset(ctx), driver.ErrBadConn) || inDoubt && ping(ctx, c.base) != nil {
 			return driver.ErrBadConn
 		}
 		return ctx.Err()
@@ -147,7 +147,7 @@ func (c *conn) Close() error {
 		return c.base.Close()
 	})
 	if c.abandoned != nil {
-		startTask(c.abandoned, func() error { return nil }) // to log any panic of the last task
+		detach(c.abandoned)
 	}
 	return err
 }

@@ -26,12 +26,19 @@ import (
 // later, the caller leaves without it, and the connection is closed once it does return. The
 // exception is a statement with an argument that can't be copied, such as a pointer, a struct
 // or an sql.Out, which only some drivers accept. Its caller waits for the driver.
+//
+// If time runs out in connecting, another connection is made in the background for a later
+// call to take, within a minute. There are at most two of those, beyond SetMaxOpenConns.
 func NewConnector(reg *command.Registry, name string, base driver.Connector, options ...Option) driver.Connector {
 	if base == nil {
 		panic(fmt.Sprintf("hystrixsql: NewConnector %q needs a driver.Connector, got nil", name))
 	}
-	// These suit a client that was busy before it was wrapped. Any option or property overrides them.
-	c := config{options: []command.Option{command.Defaults(command.ColdBurst(500), command.MaxConcurrentIfQueued(1000))}}
+	c := config{options: []command.Option{
+		// These suit a client that was busy before it was wrapped. Any option or property overrides them.
+		command.Defaults(command.ColdBurst(500), command.MaxConcurrentIfQueued(1000)),
+		// No retry follows, so one that is meant for the registry's other commands would only cut statements short.
+		command.AttemptTimeout(0),
+	}}
 	for _, option := range options {
 		option.apply(&c)
 	}
@@ -40,11 +47,12 @@ func NewConnector(reg *command.Registry, name string, base driver.Connector, opt
 		WithKey(func(k *call) string { return k.key }, c.keyOptions...).
 		WithRepeatable(func(*call) bool { return false }).
 		WithInline(func(*call) bool { return true })
-	return &connector{base: base, reg: reg, name: name, commands: commands}
+	return &connector{base: base, spares: newSpares(base), reg: reg, name: name, commands: commands}
 }
 
 type connector struct {
 	base     driver.Connector
+	spares   *spares
 	reg      *command.Registry
 	name     string
 	commands *hystrix.Command[*call, struct{}]
@@ -58,7 +66,7 @@ type connector struct {
 func (p *connector) Connect(ctx context.Context) (driver.Conn, error) {
 	c := &conn{connector: p}
 	err := c.run(ctx, step{kind: connecting, do: func(ctx context.Context) error {
-		base, err := p.base.Connect(ctx)
+		base, err := p.spares.connect(ctx)
 		if err == nil {
 			c.base = base
 		}
@@ -75,6 +83,7 @@ func (p *connector) Connect(ctx context.Context) (driver.Conn, error) {
 func (p *connector) Driver() driver.Driver { return p.base.Driver() }
 
 func (p *connector) Close() error {
+	p.spares.close()
 	if closer, ok := p.base.(io.Closer); ok {
 		return closer.Close()
 	}

@@ -5,6 +5,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"math/rand/v2"
 	"strings"
@@ -48,8 +49,11 @@ func TestAFrozenServerFreesTheCallerAtTheTimeout(t *testing.T) {
 				assert.ErrorIs(w, err, command.ErrTimeout)
 				assert.NotErrorIs(w, err, driver.ErrBadConn)
 				assert.Equal(w, test.unknown, errors.Is(err, hystrixsql.ErrResultUnknown), err)
-				assert.Equal(w, before+1, w.count(step), "it isn't repeated")
 				assert.Equal(w, counts{success: 3, timeout: 1}, w.outcomes("db"))
+				if step == "Connect" {
+					before++ // for a spare
+				}
+				assert.Equal(w, before+1, w.count(step), "it isn't repeated")
 
 				w.on(step, nil)
 				assert.NoError(w, exec(w.db), "the next caller gets another connection")
@@ -189,7 +193,7 @@ func TestADriversPanicReachesTheCallerAndFreesTheSlot(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.on("Exec", func(context.Context, *fakeConn) error { panic("bug") })
 		assert.PanicsWithValue(w, "bug", func() { _ = exec(w.db) })
-		assert.Equal(w, counts{failure: 1}, w.outcomes("db"))
+		assert.Equal(w, counts{badRequest: 1}, w.outcomes("db"))
 		assert.Equal(w, 1, w.count("Close"))
 	})
 }
@@ -247,6 +251,60 @@ func TestRandomStallsLeaveNothingAndMisreportNothing(t *testing.T) {
 				err, _ := refused.Load(id)
 				assert.Nil(w, err, "%s was sent", id)
 			}
+		})
+	}
+}
+
+func TestH1APanicSaysNothingOfTheDatabase(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.on("Exec", func(context.Context, *fakeConn) error { panic("in a Valuer, which pgx calls itself") })
+		for range 30 {
+			assert.Panics(w, func() { _ = exec(w.db, new(int)) })
+		}
+		assert.Equal(w, breaker.Closed, w.state())
+	})
+}
+
+func TestRowsThatEndBecauseOfTheTimeoutAreNotComplete(t *testing.T) {
+	inWorld(t, func(w *world) {
+		rows := w.query()
+		require.True(w, rows.Next())
+		w.on("Next", func(ctx context.Context, _ *fakeConn) error { <-ctx.Done(); return io.EOF })
+		assert.False(w, rows.Next())
+		assert.ErrorIs(w, rows.Err(), command.ErrTimeout)
+	})
+}
+
+func TestH3AStepWithNoStatementIsNoProbe(t *testing.T) {
+	for name, ready := range map[string]func(*world){
+		"Prepare": func(w *world) {
+			if stmt, err := w.db.Prepare(""); err == nil {
+				assert.NoError(w, stmt.Close())
+			}
+		},
+		"Conn": func(w *world) {
+			if conn, err := w.db.Conn(w.Context()); err == nil {
+				pass(100 * time.Millisecond)
+				assert.NoError(w, conn.Close())
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				w.on("Exec", freeze)
+				for range 30 {
+					ready(w)
+					require.Error(w, exec(w.db))
+				}
+				assert.Equal(w, breaker.Open, w.state())
+
+				w.on("Exec", nil)
+				pass(10 * time.Second)
+				ready(w)
+				assert.NotEqual(w, breaker.Closed, w.state())
+				assert.NoError(w, exec(w.db))
+				assert.Equal(w, breaker.Closed, w.state())
+			})
 		})
 	}
 }

@@ -60,6 +60,7 @@ func TestH1AnswersReachTheCallerAsTheyAre(t *testing.T) {
 		"unable to encode secret: Error 1040: invalid connection",
 	), &fs.PathError{Op: "open", Path: "secret", Err: syscall.ENOENT}, stateError("23505"), stateError("42601"), stateError("40001"), stateError("40P01"), stateError("55P03"), stateError("22P02"),
 		stateError("XX000"), stateError("08P01 bind message supplies 2 parameters"),
+		stateError("08P01 invalid message format"), stateError("08P01 insufficient data left in message"),
 	) {
 		t.Run(err.Error(), func(t *testing.T) {
 			inWorld(t, func(w *world) {
@@ -221,5 +222,26 @@ func TestA2AHealthyDatabaseLosesNoCalls(t *testing.T) {
 		}
 		callers.Wait()
 		assert.Equal(w, counts{success: 1500}, w.outcomes("db"))
+	})
+}
+
+func TestH5CallersWhoPrepareEachStatementCloseTheCircuit(t *testing.T) {
+	inWorld(t, func(w *world) {
+		_ = w.meets(stateError("53200"))
+		require.Equal(w, breaker.Open, w.state())
+		w.on("Prepare", delay(5*time.Millisecond))
+		w.on("Exec", delay(5*time.Millisecond))
+		var callers sync.WaitGroup
+		for range 500 {
+			callers.Go(func() {
+				// It is left to db.Close. Stmt.Close waits on a lock of database/sql's, and virtual time can't pass then.
+				if stmt, err := w.db.Prepare(""); err == nil {
+					_, _ = stmt.Exec()
+				}
+			})
+			time.Sleep(time.Millisecond)
+		}
+		callers.Wait()
+		assert.Equal(w, breaker.Closed, w.state())
 	})
 }

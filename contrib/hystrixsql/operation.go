@@ -158,6 +158,9 @@ func (o *operation) interrupted(k kind) error {
 	c.connector.failing.Store(true)
 	if o.verdict == nil && errors.Is(err, command.ErrTimeout) {
 		c.incidentsSeen = c.connector.incidents.Add(1)
+		if k == connecting {
+			c.connector.spares.add()
+		}
 	}
 	if c.tx != nil {
 		c.tx.interrupt(err)

@@ -26,10 +26,15 @@ func (c *conn) query(ctx context.Context, query queryFunc, args []driver.NamedVa
 	args, r.borrowed = copyOf(args)
 	r.operation, err = c.open(ctx, step{kind: executing, inline: r.borrowed, do: func(ctx context.Context) error {
 		base, err := query(ctx, args)
-		if err == nil {
-			r.base = base
+		if err != nil {
+			return err
 		}
-		return err
+		// While its rows watch a context, this driver answers any other statement by closing the connection.
+		// Those of a write are often left open in a transaction, which works if the caller gives no context.
+		if r.base = base; isMySQL(base) && len(base.Columns()) == 0 {
+			return base.Close()
+		}
+		return nil
 	}}, r.closeBase)
 	if err != nil {
 		return nil, err
@@ -40,17 +45,19 @@ func (c *conn) query(ctx context.Context, query queryFunc, args []driver.NamedVa
 }
 
 // isPrompt knows the rows of pgx and go-sql-driver/mysql. A goroutine for each row would cost more than reading it.
-func isPrompt(r driver.Rows) bool {
+func isPrompt(r driver.Rows) bool { return reflect.TypeOf(r).String() == "*stdlib.Rows" || isMySQL(r) }
+
+func isMySQL(r driver.Rows) bool {
 	name := reflect.TypeOf(r).String()
-	return name == "*stdlib.Rows" || name == "*mysql.textRows" || name == "*mysql.binaryRows"
+	return name == "*mysql.textRows" || name == "*mysql.binaryRows"
 }
 
 // untilEOF makes a step of read, in which io.EOF is the end of the rows and not of the connection.
 func (r *rows) untilEOF(read func() error) func(context.Context) error {
-	return func(context.Context) error {
+	return func(ctx context.Context) error {
 		err := read()
 		if r.ended = err == io.EOF; r.ended { //nolint:errorlint // as database/sql compares it
-			return nil
+			return ctx.Err() // a driver may stop at that, and leave it to database/sql, which can't see this context
 		}
 		return err
 	}

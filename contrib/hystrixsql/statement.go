@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"context"
 	"database/sql/driver"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -38,7 +38,7 @@ type (
 )
 
 func (c execer) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	if c.used && c.unusable() == nil && c.tx == nil && len(args) == 0 && endsTransaction(query) {
+	if c.used && c.unusable() == nil && c.tx == nil && len(args) == 0 && endsTransaction.MatchString(query) {
 		return c.endByStatement(ctx, query)
 	}
 	return c.exec(ctx, execOf(c.base, query), args)
@@ -60,20 +60,20 @@ func (c *conn) exec(ctx context.Context, exec execFunc, args []driver.NamedValue
 	return r, nil
 }
 
-// endsTransaction reports whether query is how a program ends a transaction that it began by a statement on an sql.Conn.
-func endsTransaction(query string) bool {
-	query = strings.Trim(query, " \t\r\n;")
-	return strings.EqualFold(query, "COMMIT") || strings.EqualFold(query, "ROLLBACK")
-}
+// endsTransaction matches how a program ends a transaction that it began by a statement on an sql.Conn.
+var endsTransaction = regexp.MustCompile(`(?i)^\s*(COMMIT|END|ROLLBACK|ABORT)(\s+(WORK|TRANSACTION))?[\s;]*$`)
 
 // endByStatement commits or rolls back outside any call, so that nothing refuses it.
 func (c *conn) endByStatement(ctx context.Context, query string) (driver.Result, error) {
 	c.endPause()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel() // which frees a driver that is left behind
 	r := new(result)
 	err := c.tidy(func() error { return r.read(execOf(c.base, query)(ctx, nil)) })
 	if err != nil {
-		c.spoiled = c.spoiled || ctx.Err() != nil || classify(err).class != answer
-		return nil, unknownIf(c.spoiled || c.abandoned != nil, err)
+		unknown := c.abandoned != nil || ctx.Err() != nil || classify(err).class != answer
+		c.spoiled = c.spoiled || unknown
+		return nil, unknownIf(unknown, err)
 	}
 	return r, nil
 }

@@ -184,3 +184,34 @@ func TestASlowQueryTakesAnotherCommand(t *testing.T) {
 		assert.Equal(w, counts{success: 3}, w.outcomes("db/report"))
 	}, command.MaxConcurrent(1))
 }
+
+func TestAPanicInATransactionIsNoTimeout(t *testing.T) {
+	inWorld(t, func(w *world) {
+		tx := w.begin()
+		w.on("Exec", func(context.Context, *fakeConn) error { panic("in a Valuer") })
+		assert.Panics(w, func() { _ = exec(tx, new(int)) })
+		w.on("Exec", nil)
+		assert.NoError(w, exec(tx), "as with the driver alone")
+		assert.NoError(w, tx.Commit())
+	})
+}
+
+func TestACommitByStatementIsNeitherRefusedNorMisreported(t *testing.T) {
+	for _, query := range []string{"COMMIT", "commit work;", " COMMIT  TRANSACTION", "END", "ROLLBACK TRANSACTION", "abort"} {
+		inWorld(t, func(w *world) {
+			conn := w.pin()
+			send := func(query string) error { _, err := conn.ExecContext(context.Background(), query); return err }
+			require.NoError(w, send("BEGIN"))
+			w.update(command.ForceOpen(true))
+			assert.ErrorIs(w, send("COMMIT; DELETE FROM t"), breaker.ErrOpen)
+			w.on("Exec", fail(stateError("40001")))
+			assert.Equal(w, stateError("40001"), send(query), query)
+
+			w.on("Exec", freeze)
+			assert.ErrorIs(w, send(query), hystrixsql.ErrResultUnknown)
+			assert.NoError(w, conn.Close())
+			pass(time.Second)
+			assert.Equal(w, 1, w.count("Close"), "the driver was told to give up")
+		})
+	}
+}

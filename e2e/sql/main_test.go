@@ -49,6 +49,12 @@ func TestPostgreSQL(t *testing.T) {
 	t.Run("pgx", on.testAll)
 	on.driver, on.connector = "postgres", libpq // which ignores its context while the server is frozen
 	t.Run("pq", on.testAll)
+
+	simple := config.Copy() // as is usual behind PgBouncer
+	simple.DefaultQueryExecMode = pgx.QueryExecModeSimpleProtocol
+	on.driver, on.connector = "pgx", stdlib.GetConnector(*simple)
+	t.Run("NUL", func(t *testing.T) { aNULInAnArgumentIsAnswered(on.newClient(t)) })
+	t.Run("second host", func(t *testing.T) { theSecondHostIsReached(t, config) })
 }
 
 func TestMariaDB(t *testing.T) {
@@ -76,6 +82,7 @@ func (on target) testAll(t *testing.T) {
 		{"sqlx", sqlxWorksUnchanged},
 		{"GORM", gormWorksUnchanged},
 		{"raw", rawReachesTheDriver},
+		{"write by Query", aWriteByQueryNeedNotBeClosed},
 		{"restart", stalePooledConnectionsOpenNothing},
 		{"frozen transaction", aFrozenServerFreesATransaction},
 		{"kill", func(c *client) { survives(c, c.Kill, c.Restart) }},

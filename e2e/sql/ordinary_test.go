@@ -153,3 +153,27 @@ func rawReachesTheDriver(c *client) {
 	}))
 	assert.IsType(c, c.plain.Driver(), c.db.Driver())
 }
+
+func aNULInAnArgumentIsAnswered(c *client) {
+	for range 30 {
+		_, err := c.db.Exec(c.bind(insert), 1, "a\x00b")
+		require.ErrorContains(c, err, "08P01")
+		require.NotErrorIs(c, err, hystrixsql.ErrResultUnknown)
+	}
+	assert.Zero(c, c.count(command.OutcomeFailure))
+}
+
+// aWriteByQueryNeedNotBeClosed is careless, but it works with each driver alone.
+func aWriteByQueryNeedNotBeClosed(c *client) {
+	for first, db := range map[int]*sql.DB{10: c.plain, 20: c.db} {
+		tx, err := db.Begin()
+		require.NoError(c, err)
+		defer func() { _ = tx.Rollback() }()
+		for id := first; id < first+2; id++ {
+			_, err := tx.Query(fmt.Sprintf("INSERT INTO items (id) VALUES (%d)", id))
+			require.NoError(c, err, "row %d", id)
+		}
+		require.NoError(c, tx.Commit())
+	}
+	assert.Len(c, c.storedIDs(), 4)
+}

@@ -4,10 +4,15 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"net"
 	"sync"
 	"sync/atomic"
+	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -242,4 +247,19 @@ func aFrozenServerFreesATransaction(c *client) {
 	c.Thaw()
 	assert.Equal(c, 4, c.count(command.OutcomeTimeout))
 	assert.False(c, c.storedIDs()[2])
+}
+
+// theSecondHostIsReached puts a silent host first, on which pgx waits longer than the command's timeout.
+func theSecondHostIsReached(t *testing.T, working *pgx.ConnConfig) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer func() { _ = silent.Close() }()
+	config := working.Copy()
+	config.Fallbacks = []*pgconn.FallbackConfig{{Host: working.Host, Port: working.Port}}
+	config.Port, config.ConnectTimeout = silent.Addr().(*net.TCPAddr).AddrPort().Port(), 2*time.Second
+
+	db := sql.OpenDB(hystrixsql.NewConnector(command.NewRegistry(), "db", stdlib.GetConnector(*config)))
+	defer func() { _ = db.Close() }()
+	require.ErrorIs(t, db.Ping(), command.ErrTimeout)
+	require.EventuallyWithT(t, func(t *assert.CollectT) { assert.NoError(t, db.Ping()) }, patience, 10*time.Millisecond)
 }
