@@ -1,0 +1,141 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAMemberFollowsChangesAndOutlastsAnOutage(t *testing.T) {
+	r := newRig(t)
+	r.set(forceOpen, "true")
+	n := r.join("one")
+	n.await(map[string]string{forceOpen: "true"})
+
+	r.redis.SetError("ERR out of order")
+	eventually(t, func(c *assert.CollectT) { assert.Equal(c, 1, n.logged.count("out of reach")) })
+	r.redis.FlushAll()
+	r.redis.SetError("")
+	eventually(t, func(c *assert.CollectT) { assert.True(c, r.redis.Exists(settingsKey)) })
+	r.set(timeout, "250")
+	n.await(map[string]string{forceOpen: "true", timeout: "250"})
+	assert.Equal(t, 1, n.logged.count("out of reach"))
+	assert.Equal(t, 1, n.logged.count("in reach again"))
+}
+
+func TestAnExpiryReachesTheHistory(t *testing.T) {
+	r := newRig(t)
+	r.redis.SetTime(time.Now()) // so it is the instance that ends it
+	r.apply("ann", Edit{Property: forceOpen, Value: "true", For: 100 * time.Millisecond})
+	r.join("one")
+	eventually(t, func(c *assert.CollectT) {
+		history, _ := r.History(t.Context())
+		assert.True(c, len(history) == 2 && history[1].Expired && history[1].Unset)
+	})
+}
+
+func TestAnEditOnAnEmptyRedisWaitsForWhatIsWrittenBack(t *testing.T) {
+	r := newRig(t)
+	r.set(forceOpen, "true")
+	n := r.node()
+	r.redis.FlushAll()
+	client := redis.NewClient(&redis.Options{Addr: r.redis.Addr()})
+	defer func() { _ = client.Close() }()
+	client.AddHook(afterEach(func(cmd redis.Cmder) {
+		if cmd.Name() == "hget" {
+			n.sync()
+		}
+	}))
+	s, _ := Open(client, "shop")
+	_, err := s.Apply(t.Context(), "bob", Edit{Property: forceOpen, Value: "false"})
+	assert.ErrorContains(t, err, `by "ann"`)
+}
+
+type afterEach func(redis.Cmder)
+
+func (afterEach) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (afterEach) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return next
+}
+
+func (f afterEach) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		defer f(cmd)
+		return next(ctx, cmd)
+	}
+}
+
+// A frozenClient ignores contexts, as go-redis does by default while it reads.
+type frozenClient struct{ redis.UniversalClient }
+
+func (frozenClient) EvalSha(ctx context.Context, _ string, _ []string, _ ...any) *redis.Cmd {
+	time.Sleep(time.Minute)
+	cmd := redis.NewCmd(ctx)
+	cmd.SetErr(errors.New("i/o timeout"))
+	return cmd
+}
+
+func TestAFrozenRedisHoldsUpJoinAndLeaveForASecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began, logged := time.Now(), new(logBuffer)
+		m, err := Join(t.Context(), newRegistry(), frozenClient{}, "shop", logTo(logged))
+		require.NoError(t, err)
+		assert.Equal(t, time.Second, time.Since(began))
+
+		time.Sleep(time.Hour)
+		assert.Equal(t, 2, logged.count("WARN"), "one for the properties, and one for the snapshot")
+		began = time.Now()
+		m.Leave()
+		assert.Equal(t, time.Second, time.Since(began))
+		<-m.done
+	})
+}
+
+func TestTheFleetRanksByWhenJoinWasCalledAndNotByWhenRedisAnswered(t *testing.T) {
+	n := newNode(t)
+	require.NoError(t, n.reg.Load("later", map[string]string{timeout: "1"}))
+	n.replica.merge(storedAt(time.Now(), 1, Change{Property: timeout, Value: "2"}, Change{Property: retries, Value: "3"}))
+	assert.Equal(t, map[string]string{retries: "3"}, n.values())
+}
+
+func TestJoinRefusesBadArguments(t *testing.T) {
+	_, err := Join(t.Context(), nil, frozenClient{}, "shop")
+	assert.ErrorContains(t, err, "the registry is nil")
+	_, err = Join(t.Context(), newRegistry(), nil, "shop")
+	assert.ErrorContains(t, err, "the Redis client is nil")
+	_, err = Join(t.Context(), newRegistry(), frozenClient{}, "shop", Name(""))
+	assert.ErrorContains(t, err, "the instance's name")
+}
+
+func TestAnInstanceIsListedUntilItLeavesOrItsContextEnds(t *testing.T) {
+	r := newRig(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	unnamed, err := Join(ctx, newRegistry(), r.client, "shop")
+	require.NoError(t, err)
+	named := r.join("~named")
+	eventually(t, func(c *assert.CollectT) { assert.Regexp(c, `^\[.+:\d+ ~named\]$`, fmt.Sprint(r.names())) })
+
+	cancel()
+	<-unnamed.done
+	named.Leave()
+	eventually(t, func(c *assert.CollectT) { assert.Empty(c, r.names()) })
+}
+
+func TestErrorsArePublishedOnlyIfAsked(t *testing.T) {
+	n := newNode(t)
+	n.name = "one"
+	_, _ = definePay(n.reg).Execute(t.Context(), errors.New("no card for ann@example.com"))
+	assert.NotContains(t, string(n.report(nil).encode()), "example.com")
+	PublishErrors()(n.Member)
+	published, err := decodeReport(n.report(nil).encode())
+	require.NoError(t, err)
+	assert.EqualError(t, published.snapshot.Commands[0].LastFailure, "no card for ann@example.com")
+}

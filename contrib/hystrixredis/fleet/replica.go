@@ -1,0 +1,191 @@
+package fleet
+
+import (
+	"log/slog"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rxhystrix/hystrix/command"
+)
+
+// A replica is an instance's own copy of the settings. It only ever moves on to a later
+// change of a property, so nothing that Redis forgets or goes back to is lost or undone.
+type replica struct {
+	reg    *command.Registry
+	source string
+	log    *slog.Logger
+
+	mu      sync.Mutex
+	latest  map[string]held
+	applied map[string]held   // the same, except where the registry refused the latest
+	skipped map[string]string // why it did, by property
+	loaded  map[string]string
+	alarm   *time.Timer // for the next expiry; it needs neither Redis nor a goroutine
+}
+
+// A held record has its expiry on the monotonic clock, so no clock's setting moves it.
+type held struct {
+	record
+	deadline time.Time
+}
+
+func (h held) due(now time.Time) bool { return h.temporary() && !h.deadline.After(now) }
+
+func newReplica(reg *command.Registry, source string, log *slog.Logger) *replica {
+	// This gives the source its rank now, whenever Redis first answers.
+	_ = reg.Load(source, nil) // there is nothing to refuse
+	return &replica{reg: reg, source: source, log: log, latest: map[string]held{}, applied: map[string]held{}, skipped: map[string]string{}}
+}
+
+// merge takes in what is later in Redis, and returns what is later here.
+func (r *replica) merge(stored settings) (lacking []record) {
+	r.update(func(lines *logLines) {
+		for property, theirs := range stored.records {
+			if theirs.after(r.latest[property].record) {
+				// Counting from the reply errs late. Erring early would end the change for everyone.
+				theirs = theirs.at(stored.now)
+				r.acceptLocked(held{theirs, stored.received.Add(theirs.Expires.Sub(stored.now))}, lines)
+			}
+		}
+		for property, ours := range r.latest {
+			if ours.after(stored.records[property]) && !stored.later[property] {
+				lacking = append(lacking, ours.onClockOf(stored))
+			}
+		}
+	})
+	return lacking
+}
+
+// onClockOf keeps the time that is left, since a new Redis may not have the old one's clock.
+func (h held) onClockOf(stored settings) record {
+	expires := stored.now.Add(h.deadline.Sub(stored.received))
+	if h.temporary() && expires.Sub(h.Expires).Abs() > time.Second {
+		return h.expiringAt(expires)
+	}
+	return h.record
+}
+
+func (r *replica) acceptLocked(h held, lines *logLines) {
+	r.latest[h.Property] = h
+	delete(r.skipped, h.Property)
+	if !h.Unset {
+		if err := r.reg.Check(h.Property, h.Value); err != nil {
+			r.skipped[h.Property] = strings.TrimPrefix(err.Error(), "hystrix: ")
+			lines.add(func() {
+				r.log.Warn("hystrix: a fleet property was skipped, and the rest apply", "property", h.Property, "author", h.Author, "error", err)
+			})
+			return
+		}
+	}
+	if _, was := r.applied[h.Property]; was || !h.Unset {
+		lines.add(func() { r.logChange(h.Change) })
+	}
+	if r.applied[h.Property] = h; h.Unset {
+		delete(r.applied, h.Property)
+	}
+}
+
+func (r *replica) logChange(c Change) {
+	attrs := []any{"property", c.Property, "value", c.Value, "author", c.Author}
+	if c.Unset {
+		attrs[2], attrs[3] = "unset", true
+	}
+	if c.Expired {
+		attrs = append(attrs, "expired", true)
+	}
+	if !c.Expires.IsZero() {
+		attrs = append(attrs, "expires", c.Expires)
+	}
+	r.log.Info("hystrix: a fleet property changed", attrs...)
+}
+
+// update runs change, ends what is due, and loads the result in one step.
+func (r *replica) update(change func(*logLines)) {
+	var lines logLines
+	defer lines.write()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&lines)
+	r.expireLocked(&lines)
+	r.setAlarmLocked()
+
+	values := make(map[string]string, len(r.applied))
+	for property, h := range r.applied {
+		values[property] = h.Value
+	}
+	if maps.Equal(values, r.loaded) {
+		return
+	}
+	if err := r.reg.Load(r.source, values); err != nil {
+		lines.add(func() { r.log.Error("hystrix: the fleet's properties were not loaded", "error", err) })
+		return
+	}
+	r.loaded = values
+}
+
+func (r *replica) expireLocked(lines *logLines) {
+	now := time.Now()
+	for _, h := range r.latest {
+		if h.due(now) {
+			r.acceptLocked(held{record: h.expiry()}, lines)
+		}
+	}
+	// One that outlived a change which was skipped still ends on time.
+	for property, h := range r.applied {
+		if !h.due(now) {
+			continue
+		}
+		end := h.expiry()
+		if r.applied[property] = (held{record: end}); end.Unset || r.reg.Check(property, end.Value) != nil {
+			delete(r.applied, property)
+		}
+		lines.add(func() { r.logChange(end.Change) })
+	}
+}
+
+func (r *replica) setAlarmLocked() {
+	if r.alarm != nil {
+		r.alarm.Stop()
+	}
+	var next time.Time
+	for _, changes := range []map[string]held{r.latest, r.applied} {
+		for _, h := range changes {
+			if h.temporary() && (next.IsZero() || h.deadline.Before(next)) {
+				next = h.deadline
+			}
+		}
+	}
+	if !next.IsZero() {
+		r.alarm = time.AfterFunc(time.Until(next), func() { r.update(func(*logLines) {}) })
+	}
+}
+
+// ahead reports whether a change has expired here that Redis still held when it was last read.
+func (r *replica) ahead(stored settings) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for property, theirs := range stored.records {
+		if theirs.temporary() && r.latest[property].after(theirs) {
+			return true
+		}
+	}
+	return false
+}
+
+// ineffective returns the properties that do nothing here, with the reasons.
+func (r *replica) ineffective() map[string]string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	reasons := maps.Clone(r.skipped)
+	if len(r.loaded) == 0 {
+		return reasons
+	}
+	for _, property := range r.reg.Unmatched() {
+		if _, ours := r.loaded[property]; ours && reasons[property] == "" {
+			reasons[property] = "no command, pool or collapser has its key"
+		}
+	}
+	return reasons
+}
