@@ -6,8 +6,10 @@ require (
 	github.com/chromedp/cdproto v0.162.7
 	github.com/chromedp/chromedp v0.25.0
 	github.com/prometheus/client_golang v1.25.0
+	github.com/redis/go-redis/v9 v9.24.0
 	github.com/rxhystrix/hystrix v0.0.0
 	github.com/rxhystrix/hystrix/contrib/hystrixprom v0.0.0
+	github.com/rxhystrix/hystrix/contrib/hystrixredis v0.0.0
 	github.com/stretchr/testify v1.12.1
 )
 
@@ -19,6 +21,7 @@ require (
 	github.com/prometheus/client_model v0.6.3 // indirect
 	github.com/prometheus/common v0.72.0 // indirect
 	github.com/prometheus/procfs v0.22.0 // indirect
+	go.uber.org/atomic v1.12.0 // indirect
 	go.yaml.in/yaml/v3 v3.0.6 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	google.golang.org/protobuf v1.36.12 // indirect
@@ -27,4 +30,5 @@ require (
 replace (
 	github.com/rxhystrix/hystrix => ../
 	github.com/rxhystrix/hystrix/contrib/hystrixprom => ../contrib/hystrixprom
+	github.com/rxhystrix/hystrix/contrib/hystrixredis => ../contrib/hystrixredis
 )

@@ -1,0 +1,179 @@
+package fleet_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log/slog"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/rxhystrix/hystrix"
+	"github.com/rxhystrix/hystrix/command"
+	"github.com/rxhystrix/hystrix/contrib/hystrixredis/fleet"
+)
+
+var simulated = flag.Int("instances", 1000, "how many instances BenchmarkFleet simulates")
+
+// BenchmarkFleet measures how far the page in Chromium is behind, and what the fleet costs.
+// Each round changes a circuit's state in every instance at a random moment, and ends when
+// the page shows it for the last of them. Run it without the race detector:
+//
+//	go test -run NONE -bench Fleet -benchtime 30x ./fleet
+func BenchmarkFleet(b *testing.B) {
+	s := newSite(b, 0)
+	registries := simulateTraffic(b)
+	simulateInstances(b, s, registries)
+	url, server := s.serve()
+	page := openBrowser(b)
+	page.visit(url)
+	everyone := func(t assert.TestingT) bool {
+		return assert.Regexp(t, fmt.Sprintf("^%d of ", *simulated), strings.ReplaceAll(page.text("#reporting"), ",", ""))
+	}
+	until(b, everyone)
+
+	var lags []float64
+	before, random := measure(b, s, server), rand.New(rand.NewPCG(1, 0))
+	for b.Loop() {
+		time.Sleep(time.Duration(random.Int64N(int64(time.Second))))
+		open, began := len(lags)%2 == 0, time.Now()
+		for _, reg := range registries {
+			require.NoError(b, reg.Set("hystrix.command.Marker.circuitBreaker.forceOpen", strconv.FormatBool(open)))
+		}
+		shown := eval[float64](page, fmt.Sprintf(awaitMarker, map[bool]string{true: "forced open", false: "closed"}[open]))
+		lags = append(lags, shown/1000-float64(began.UnixMilli())/1000)
+	}
+	everyone(b)
+
+	after := measure(b, s, server)
+	slices.Sort(lags)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(lags[len(lags)/2], "s-behind-median")
+	b.ReportMetric(lags[len(lags)-1], "s-behind-worst")
+	for unit, total := range after.totals {
+		b.ReportMetric((total-before.totals[unit])/after.at.Sub(before.at).Seconds(), unit)
+	}
+	for unit, level := range after.levels {
+		b.ReportMetric(level, unit)
+	}
+}
+
+// awaitMarker gives the time at which the marker's card reads a state, with no "on 3 of 40" after it.
+const awaitMarker = `new Promise((done) => {
+	const card = [...document.querySelectorAll(".card")].find((card) => card.querySelector("h2").textContent === "Marker");
+	const state = card.querySelector(".state");
+	const look = () => state.textContent === %q && (observer.disconnect(), done(Date.now()));
+	const observer = new MutationObserver(look);
+	observer.observe(state, { subtree: true, childList: true, characterData: true });
+	look();
+})`
+
+// simulateTraffic returns registries of 50 commands. All but the marker have had 300 calls, whose times
+// spread over two powers of ten, and go on getting a call a second. One in 50 fails.
+func simulateTraffic(b *testing.B) (registries []*command.Registry) {
+	var warm, running sync.WaitGroup
+	b.Cleanup(running.Wait)
+	for range 4 {
+		reg := command.NewRegistry()
+		registries = append(registries, reg)
+		// The first calls stay in the distributions, so that snapshots keep their size.
+		require.NoError(b, reg.Set("hystrix.command.default.metrics.rollingPercentile.timeInMilliseconds", "1h"))
+		hystrix.NewCommand(reg, "Marker", dependency)
+		for i := range 49 {
+			cmd := hystrix.NewCommand(reg, fmt.Sprintf("inventory.GetItem%02d", i), dependency)
+			call := func() {
+				takes := time.Duration(2e7 * math.Exp(0.8*rand.NormFloat64()))
+				if rand.IntN(50) == 0 {
+					takes = -1
+				}
+				_, _ = cmd.Execute(b.Context(), takes)
+			}
+			warm.Add(1)
+			running.Go(func() {
+				for range 300 {
+					call()
+				}
+				for warm.Done(); b.Context().Err() == nil; time.Sleep(time.Second) {
+					call()
+				}
+			})
+		}
+	}
+	warm.Wait()
+	return registries
+}
+
+// simulateInstances joins with a client for each instance. Only the registries are shared:
+// each instance takes its own snapshots, and polls and publishes for itself.
+func simulateInstances(b *testing.B, s *site, registries []*command.Registry) {
+	for i := range 20 {
+		s.run("set", fmt.Sprintf("hystrix.command.inventory.GetItem%02d.retry.maxRetries", i), "0")
+	}
+	defer slog.SetLogLoggerLevel(slog.SetLogLoggerLevel(slog.LevelWarn)) // or each would log each property
+	var joined sync.WaitGroup
+	for i := range *simulated {
+		client := redis.NewClient(&redis.Options{Addr: s.redis.Addr})
+		joined.Go(func() {
+			time.Sleep(5 * time.Second * time.Duration(i) / time.Duration(*simulated))
+			member, err := fleet.Join(context.Background(), registries[i%len(registries)], client, service, fleet.Name(fmt.Sprint("web-", i)))
+			if err != nil {
+				b.Error(err)
+				return
+			}
+			b.Cleanup(func() { member.Leave(); _ = client.Close() })
+		})
+	}
+	joined.Wait()
+}
+
+// A measurement has running totals, by the unit of their rate, and levels.
+type measurement struct {
+	at             time.Time
+	totals, levels map[string]float64
+}
+
+func measure(b *testing.B, s *site, server *os.Process) measurement {
+	info, err := s.client.InfoMap(b.Context(), "all").Result()
+	require.NoError(b, err)
+	of := func(section, field string) float64 { return number(b, info[section][field]) }
+	serverCPU, serverMemory := usage(b, server.Pid)
+	ownCPU, _ := usage(b, os.Getpid())
+	return measurement{time.Now(), map[string]float64{
+		"redis-commands/s": of("Stats", "total_commands_processed"), // with those within scripts
+		"redis-MB-in/s":    of("Stats", "total_net_input_bytes") / 1e6,
+		"redis-MB-out/s":   of("Stats", "total_net_output_bytes") / 1e6,
+		"redis-cores":      of("CPU", "used_cpu_sys") + of("CPU", "used_cpu_user"),
+		"serve-cores":      serverCPU,
+		"instances-cores":  ownCPU,
+	}, map[string]float64{
+		"redis-MB":          of("Memory", "used_memory") / 1e6,
+		"redis-connections": of("Clients", "connected_clients"),
+		"serve-MB":          serverMemory / 1e6,
+	}}
+}
+
+// usage returns a process's CPU time in seconds, and its resident bytes.
+func usage(b *testing.B, pid int) (seconds, bytes float64) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	require.NoError(b, err)
+	const userTicks, systemTicks, residentPages, ticksPerSecond = 13, 14, 23, 100
+	fields := strings.Fields(string(stat))
+	return (number(b, fields[userTicks]) + number(b, fields[systemTicks])) / ticksPerSecond, number(b, fields[residentPages]) * float64(os.Getpagesize())
+}
+
+func number(b *testing.B, text string) float64 {
+	n, err := strconv.ParseFloat(text, 64)
+	require.NoError(b, err)
+	return n
+}
