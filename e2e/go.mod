@@ -3,23 +3,30 @@ module github.com/rxhystrix/hystrix/e2e
 go 1.26.0
 
 require (
-	github.com/coder/websocket v1.8.15
+	github.com/chromedp/chromedp v0.25.0
+	github.com/coder/websocket v1.8.17
 	github.com/prometheus/client_golang v1.25.0
-	github.com/redis/go-redis/v9 v9.24.0
 	github.com/rxhystrix/hystrix v0.0.0
 	github.com/rxhystrix/hystrix/contrib/hystrixprom v0.0.0
-	github.com/rxhystrix/hystrix/contrib/hystrixredis v0.0.0
 	github.com/stretchr/testify v1.12.1
+)
+
+require (
+	github.com/chromedp/cdproto v0.162.7 // indirect
+	go.uber.org/atomic v1.12.0 // indirect
 )
 
 require (
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
+	github.com/go-json-experiment/json v0.0.0-20260213210345-44df1a37e875 // indirect
 	github.com/munnerz/goautoneg v0.0.0-20191010083416-a7dc8b61c822 // indirect
 	github.com/prometheus/client_model v0.6.3 // indirect
 	github.com/prometheus/common v0.72.0 // indirect
 	github.com/prometheus/procfs v0.22.0 // indirect
-	go.uber.org/atomic v1.12.0 // indirect
+	github.com/redis/go-redis/v9 v9.24.0
+	github.com/rxhystrix/hystrix/contrib/hystrixredis v0.0.0
+	go.uber.org/goleak v1.3.0
 	go.yaml.in/yaml/v3 v3.0.6 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	google.golang.org/protobuf v1.36.12 // indirect
@@ -28,5 +35,6 @@ require (
 replace (
 	github.com/rxhystrix/hystrix => ../
 	github.com/rxhystrix/hystrix/contrib/hystrixprom => ../contrib/hystrixprom
-	github.com/rxhystrix/hystrix/contrib/hystrixredis => ../contrib/hystrixredis
 )
+
+replace github.com/rxhystrix/hystrix/contrib/hystrixredis => ../contrib/hystrixredis
