@@ -1,27 +1,18 @@
 package fleet_test
 
 import (
-	"context"
 	"flag"
 	"fmt"
-	"log/slog"
-	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/rxhystrix/hystrix"
-	"github.com/rxhystrix/hystrix/command"
-	"github.com/rxhystrix/hystrix/contrib/hystrixredis/fleet"
 )
 
 var simulated = flag.Int("instances", 1000, "how many instances BenchmarkFleet simulates")
@@ -78,64 +69,6 @@ const awaitMarker = `new Promise((done) => {
 	observer.observe(state, { subtree: true, childList: true, characterData: true });
 	look();
 })`
-
-// simulateTraffic returns registries of 50 commands. All but the marker have had 300 calls, whose times
-// spread over two powers of ten, and go on getting a call a second. One in 50 fails.
-func simulateTraffic(b *testing.B) (registries []*command.Registry) {
-	var warm, running sync.WaitGroup
-	b.Cleanup(running.Wait)
-	for range 4 {
-		reg := command.NewRegistry()
-		registries = append(registries, reg)
-		// The first calls stay in the distributions, so that snapshots keep their size.
-		require.NoError(b, reg.Set("hystrix.command.default.metrics.rollingPercentile.timeInMilliseconds", "1h"))
-		hystrix.NewCommand(reg, "Marker", dependency)
-		for i := range 49 {
-			cmd := hystrix.NewCommand(reg, fmt.Sprintf("inventory.GetItem%02d", i), dependency)
-			call := func() {
-				takes := time.Duration(2e7 * math.Exp(0.8*rand.NormFloat64()))
-				if rand.IntN(50) == 0 {
-					takes = -1
-				}
-				_, _ = cmd.Execute(b.Context(), takes)
-			}
-			warm.Add(1)
-			running.Go(func() {
-				for range 300 {
-					call()
-				}
-				for warm.Done(); b.Context().Err() == nil; time.Sleep(time.Second) {
-					call()
-				}
-			})
-		}
-	}
-	warm.Wait()
-	return registries
-}
-
-// simulateInstances joins with a client for each instance. Only the registries are shared:
-// each instance takes its own snapshots, and polls and publishes for itself.
-func simulateInstances(b *testing.B, s *site, registries []*command.Registry) {
-	for i := range 20 {
-		s.run("set", fmt.Sprintf("hystrix.command.inventory.GetItem%02d.retry.maxRetries", i), "0")
-	}
-	defer slog.SetLogLoggerLevel(slog.SetLogLoggerLevel(slog.LevelWarn)) // or each would log each property
-	var joined sync.WaitGroup
-	for i := range *simulated {
-		client := redis.NewClient(&redis.Options{Addr: s.redis.Addr})
-		joined.Go(func() {
-			time.Sleep(5 * time.Second * time.Duration(i) / time.Duration(*simulated))
-			member, err := fleet.Join(context.Background(), registries[i%len(registries)], client, service, fleet.Name(fmt.Sprint("web-", i)))
-			if err != nil {
-				b.Error(err)
-				return
-			}
-			b.Cleanup(func() { member.Leave(); _ = client.Close() })
-		})
-	}
-	joined.Wait()
-}
 
 // A measurement has running totals, by the unit of their rate, and levels.
 type measurement struct {

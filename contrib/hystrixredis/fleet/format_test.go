@@ -94,7 +94,7 @@ func sampleSnapshot() metrics.Snapshot {
 			Name: "Pay", Group: "Shop", Pool: "Pay", Serial: 6, KeyOf: "Payments", Slots: slots, State: breaker.HalfOpen,
 			Settings: metrics.Settings{
 				Semaphore: true, Timeout: command.Forever, Faults: scheduler.Faults{FailPercent: 0.5, DelayPercent: 100, Delay: 7},
-				Breaker: breaker.Settings{ForceOpen: true, ForceClosed: true, Disabled: true},
+				Breaker: breaker.Settings{LastCalls: 25, ForceOpen: true, ForceClosed: true, Disabled: true},
 			},
 			Health: breaker.Health{Calls: 8, Errors: 9, Unanswered: 10, Slow: 11, Abandoned: 12, ErrorsInARow: 13},
 			Window: 10 * time.Second, Recent: counts(100), Total: counts(200), Fading: 1.5,

@@ -54,6 +54,8 @@ type Member struct {
 //
 // The properties are loaded under the source "fleet SERVICE". They beat the sources that were
 // loaded before Join, so load files and the environment first. [command.Registry.Set] beats them.
+//
+// No circuit may stand between the client and Redis: forcing it open would block its own release.
 func Join(ctx context.Context, reg *command.Registry, client redis.UniversalClient, service string, options ...Option) (*Member, error) {
 	host, _ := os.Hostname() // without it, the ID must do
 	m := &Member{reg: reg, log: slog.Default(), id: rand.Text(), name: fmt.Sprintf("%.180s:%d", host, os.Getpid()), started: time.Now()}

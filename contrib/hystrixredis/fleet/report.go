@@ -134,6 +134,7 @@ func codeHealth(c *coder, h *breaker.Health) {
 func codeSettings(c *coder, s *metrics.Settings) {
 	c.flag("", "semaphore", &s.Semaphore)
 	count(c, "", "timeout", &s.Timeout)
+	count(c, "breaker.", "lastCalls", &s.Breaker.LastCalls)
 	c.flag("breaker.", "forceOpen", &s.Breaker.ForceOpen)
 	c.flag("breaker.", "forceClosed", &s.Breaker.ForceClosed)
 	c.flag("breaker.", "disabled", &s.Breaker.Disabled)

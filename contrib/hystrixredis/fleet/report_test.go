@@ -20,7 +20,7 @@ import (
 var leftOut = []string{
 	"Snapshot.Collapsers", "Command.TotalTimeHistogram", "Histogram.Buckets", "Pool.Calls", "Pool.RunTime", "Pool.TotalTime",
 	"Settings.SemaphoreLimit", "Settings.PoolOverride", "Settings.MaxFallbacks", "Settings.CacheEnabled", "Settings.LogEnabled",
-	"Settings.VolumeThreshold", "Settings.ErrorPercent", "Settings.Window", "Settings.Buckets", "Settings.LastCalls",
+	"Settings.VolumeThreshold", "Settings.ErrorPercent", "Settings.Window", "Settings.Buckets",
 	"Settings.ConsecutiveFailures", "Settings.SlowCall", "Settings.SlowPercent", "Settings.SleepWindow",
 	"Settings.MaxSleepWindow", "Settings.Probes", "Settings.OpenOnRun", "Settings.ProbeEarly",
 }
