@@ -44,6 +44,7 @@ func BenchmarkFleet(b *testing.B) {
 		}
 		shown := eval[float64](page, fmt.Sprintf(awaitMarker, map[bool]string{true: "forced open", false: "closed"}[open]))
 		lags = append(lags, shown/1000-float64(began.UnixMilli())/1000)
+		b.Logf("%.2f s behind", lags[len(lags)-1])
 	}
 	everyone(b)
 

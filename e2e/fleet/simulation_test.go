@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/rxhystrix/hystrix"
@@ -67,7 +68,8 @@ func simulateInstances(b *testing.B, s *site, registries []*command.Registry) {
 		require.NoError(b, err)
 	}
 	defer slog.SetLogLoggerLevel(slog.SetLogLoggerLevel(slog.LevelWarn)) // or each would log each property
-	began := time.Now()
+	var joined sync.WaitGroup
+	defer joined.Wait()
 	for i := range min(members, *simulated) {
 		var echoes echoes
 		for n := members + i; n < *simulated; n += members {
@@ -75,10 +77,12 @@ func simulateInstances(b *testing.B, s *site, registries []*command.Registry) {
 		}
 		client := redis.NewClient(&redis.Options{Addr: s.redis.Addr})
 		client.AddHook(echoes)
-		time.Sleep((time.Second*time.Duration(i)/members - time.Since(began)%time.Second + time.Second) % time.Second)
-		member, err := fleet.Join(b.Context(), registries[i%len(registries)], client, service, fleet.Name(fmt.Sprint("web-", i)))
-		require.NoError(b, err)
-		b.Cleanup(func() { member.Leave(); _ = client.Close() })
+		b.Cleanup(func() { _ = client.Close() })
+		joined.Go(func() {
+			time.Sleep(time.Second * time.Duration(i) / members)
+			_, err := fleet.Join(b.Context(), registries[i%len(registries)], client, service, fleet.Name(fmt.Sprint("web-", i)))
+			assert.NoError(b, err)
+		})
 	}
 }
 

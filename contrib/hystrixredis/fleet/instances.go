@@ -31,18 +31,24 @@ type Instance struct {
 
 // Instances returns the service's instances, sorted by name.
 func (s *Service) Instances(ctx context.Context) ([]Instance, error) {
-	known, err := s.refresh(ctx, roster{})
-	return known.entries.list(time.Now()), err
+	known := newRoster(s)
+	if err := known.refresh(ctx); err != nil {
+		return nil, err
+	}
+	return known.list(time.Now()), nil
 }
 
-func (r entries) list(now time.Time) []Instance {
-	ids := slices.DeleteFunc(slices.Collect(maps.Keys(r)), func(id string) bool { return now.Sub(r[id].heard) > droppedAfter })
-	slices.SortFunc(ids, func(a, b string) int {
-		return cmp.Or(r[b].report.started.Compare(r[a].report.started), cmp.Compare(a, b))
+func (r *roster) list(now time.Time) []Instance {
+	r.mu.Lock()
+	entries := maps.Clone(r.entries)
+	r.mu.Unlock()
+	maps.DeleteFunc(entries, func(_ string, e entry) bool { return e.report == nil || now.Sub(e.heard) > droppedAfter })
+	ids := slices.SortedFunc(maps.Keys(entries), func(a, b string) int {
+		return cmp.Or(entries[b].report.started.Compare(entries[a].report.started), cmp.Compare(a, b))
 	})
 	instances, taken := make([]Instance, len(ids)), make(map[string]bool, len(ids))
 	for i, id := range ids {
-		in := r[id].instance(now)
+		in := entries[id].instance(now)
 		for taken[in.Name] {
 			in.Name += "#" + id[:min(len(id), 6)]
 		}

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -57,12 +60,10 @@ func TestAnInstanceGoesSilentAndIsDroppedByRedissClock(t *testing.T) {
 
 func TestAWatcherKeepsAnInstanceThroughAFlushButNotOneThatLeft(t *testing.T) {
 	r := newRig(t)
-	var known roster
+	known := newRoster(r.Service)
 	refresh := func() []string {
-		var err error
-		known, err = r.refresh(t.Context(), known)
-		require.NoError(t, err)
-		return namesOf(known.entries.list(time.Now()))
+		require.NoError(t, known.refresh(t.Context()))
+		return namesOf(known.list(time.Now()))
 	}
 	r.publish("a", "stays", 1)
 	r.publish("b", "leaves", 1)
@@ -73,8 +74,40 @@ func TestAWatcherKeepsAnInstanceThroughAFlushButNotOneThatLeft(t *testing.T) {
 	r.redis.SetTime(time.Now().Add(-time.Hour)) // the new Redis's clock is behind
 	require.NoError(t, r.store.publish(t.Context(), "b", []byte{}))
 	assert.Equal(t, []string{"stays"}, refresh())
-	assert.True(t, known.entries.list(time.Now().Add(silentAfter))[0].Silent)
-	assert.Empty(t, known.entries.list(time.Now().Add(droppedAfter)))
+	assert.True(t, known.list(time.Now().Add(silentAfter))[0].Silent)
+	assert.Empty(t, known.list(time.Now().Add(droppedAfter)))
+}
+
+// A slowClient has 100 instances to list, and takes three seconds over each batch.
+type slowClient struct{ redis.UniversalClient }
+
+func (slowClient) EvalSha(context.Context, string, []string, ...any) *redis.Cmd {
+	var reply []any
+	for i := range 100 {
+		reply = append(reply, strconv.Itoa(i), "1")
+	}
+	return redis.NewCmdResult(append(reply, "1"), nil)
+}
+
+func (slowClient) MGet(ctx context.Context, keys ...string) *redis.SliceCmd {
+	time.Sleep(3 * time.Second)
+	var values []any
+	for _, key := range keys {
+		values = append(values, string((&report{name: key, snapshot: metrics.Snapshot{Time: time.Now()}}).encode()))
+	}
+	return redis.NewSliceResult(values, ctx.Err())
+}
+
+func TestAReaderThatCantKeepUpStillGetsEveryInstance(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, _ := Open(slowClient{}, "shop")
+		known := newRoster(s)
+		go func() { assert.NoError(t, known.refresh(t.Context())) }()
+		time.Sleep(4 * time.Second)
+		assert.Len(t, known.list(time.Now()), 50)
+		time.Sleep(4 * time.Second)
+		assert.Len(t, known.list(time.Now()), 100)
+	})
 }
 
 func TestInstancesOfOneNameAreAllListed(t *testing.T) {
@@ -99,7 +132,7 @@ func TestABadSnapshotIsReportedOnceAndSkipped(t *testing.T) {
 
 // watch returns a watcher that has read Redis, and reads again when it is told to.
 func (r *rig) watch() *watch {
-	w := &watch{service: r.Service, author: func(*http.Request) string { return "page" }}
+	w := &watch{service: r.Service, roster: newRoster(r.Service), author: func(*http.Request) string { return "page" }}
 	require.NoError(r.t, w.refresh(r.t.Context()))
 	return w
 }
@@ -120,7 +153,7 @@ func TestThePageIsToldOfSkippedPropertiesAndOfAnOutage(t *testing.T) {
 	properties, _ := w.Properties()
 	assert.Equal(t, want, properties)
 
-	w.err, w.answered = nil, time.Now().Add(-2*lateAfter)
+	w.err, w.roster.answered = nil, time.Now().Add(-2*lateAfter)
 	_, err = w.Instances()
 	assert.ErrorContains(t, err, "not answering")
 }

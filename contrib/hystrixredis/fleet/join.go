@@ -112,7 +112,7 @@ func (m *Member) follow(ctx context.Context, tried func()) {
 	trouble := outage{log: m.log,
 		began: "hystrix: the fleet's properties are out of reach, and those in force stay",
 		ended: "hystrix: the fleet's properties are in reach again"}
-	repeat(ctx, pollInterval, func(ctx context.Context) {
+	repeat(ctx, pollInterval, func() {
 		defer tried()
 		stale, err := m.store.isStale(ctx, last)
 		if err == nil && (stale || m.replica.ahead(last)) {

@@ -25,7 +25,7 @@ func (s store) reportKey(id string) string { return s.key("instance:" + id) }
 
 func (s store) publish(ctx context.Context, id string, report []byte) error {
 	keys := []string{s.key("instances"), s.reportKey(id)}
-	return failed("publishing the snapshot", writeReport.Run(ctx, s.client, keys, id, report, droppedAfter.Milliseconds()).Err())
+	return failed("publishing the snapshot", s.run(ctx, writeReport, keys, id, report, droppedAfter.Milliseconds()).Err())
 }
 
 func (m *Member) publish(ctx context.Context) {
@@ -35,7 +35,7 @@ func (m *Member) publish(ctx context.Context) {
 	tooMany := sync.OnceFunc(func() {
 		m.log.Warn("hystrix: the fleet is shown only the first of this instance's commands and pools", "limit", maxRows)
 	})
-	repeat(ctx, publishInterval, func(ctx context.Context) {
+	repeat(ctx, publishInterval, func() {
 		trouble.note(ctx, m.store.publish(ctx, m.id, m.report(tooMany).encode()))
 	})
 

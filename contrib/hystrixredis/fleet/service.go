@@ -10,7 +10,8 @@ import (
 )
 
 // A Service is an operator's view of a fleet. It is safe for concurrent use, and needs no closing.
-// Its methods wait for Redis as long as the client does, which by default is 5 seconds for each try.
+// Its methods give up on a Redis that hasn't answered in 5 seconds. A context cuts a read shorter
+// only if the client has ContextTimeoutEnabled.
 type Service struct {
 	store store
 	bad   *badData
@@ -45,6 +46,8 @@ func (s *settings) inForce() (changes []Change) {
 // History returns the last 1,000 changes, oldest first. If Redis has lost its data, what
 // is left from before is the latest change of each property.
 func (s *Service) History(ctx context.Context) ([]Change, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	key := s.store.key("history")
 	texts, err := s.store.client.ZRange(ctx, key, -historyLength, -1).Result()
 	if err != nil {

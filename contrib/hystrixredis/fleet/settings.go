@@ -28,6 +28,8 @@ type settings struct {
 }
 
 func (s store) revision(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	revision, err := s.client.HGet(ctx, s.key("settings"), revisionField).Result()
 	if errors.Is(err, redis.Nil) {
 		return "", nil
@@ -51,7 +53,7 @@ reply[#reply + 1] = now
 return reply`)
 
 func (s store) settings(ctx context.Context, bad *badData) (settings, error) {
-	pairs, now, err := withTime(readSettings.Run(ctx, s.client, []string{s.key("settings")}))
+	pairs, now, err := withTime(s.run(ctx, readSettings, []string{s.key("settings")}))
 	if err != nil {
 		return settings{}, failed("reading the settings", err)
 	}
@@ -117,6 +119,6 @@ func (s store) write(ctx context.Context, seen settings, records []record) (writ
 	for _, r := range records {
 		arguments = append(arguments, r.Property, seen.texts[r.Property], r.text, r.Time.UnixMicro())
 	}
-	written, err = writeSettings.Run(ctx, s.client, []string{s.key("settings"), s.key("history")}, arguments...).Bool()
+	written, err = s.run(ctx, writeSettings, []string{s.key("settings"), s.key("history")}, arguments...).Bool()
 	return written, failed("writing the settings", err)
 }

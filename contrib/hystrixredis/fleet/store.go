@@ -53,17 +53,21 @@ local now = clock[1] .. string.format('%06d', tonumber(clock[2]))
 ` + script)
 }
 
-// patience bounds each exchange that runs in the background, with go-redis's retries.
+// patience bounds each exchange with Redis, which go-redis would try four times for that long.
 const patience = 5 * time.Second
 
+func (s store) run(ctx context.Context, script *redis.Script, keys []string, arguments ...any) *redis.Cmd {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return script.Run(ctx, s.client, keys, arguments...)
+}
+
 // repeat runs step now and then once each interval, until ctx ends.
-func repeat(ctx context.Context, interval time.Duration, step func(context.Context)) {
+func repeat(ctx context.Context, interval time.Duration, step func()) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		bounded, cancel := context.WithTimeout(ctx, patience)
-		step(bounded)
-		cancel()
+		step()
 		select {
 		case <-ctx.Done():
 		case <-ticker.C:

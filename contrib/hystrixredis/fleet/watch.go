@@ -21,11 +21,11 @@ const (
 // Watch follows the service until ctx ends, for [dashboard.NewFleet]. It only reads Redis,
 // until a circuit is forced or released from the page. Then author says who made the request.
 func (s *Service) Watch(ctx context.Context, author func(*http.Request) string) dashboard.Fleet {
-	w := &watch{service: s, author: author, answered: time.Now()}
+	w := &watch{service: s, author: author, roster: newRoster(s)}
 	trouble := outage{log: s.bad.log, began: "hystrix: the fleet is out of reach", ended: "hystrix: the fleet is in reach again"}
 	tried := make(chan struct{})
 	markTried := sync.OnceFunc(func() { close(tried) })
-	go repeat(ctx, watchInterval, func(ctx context.Context) {
+	go repeat(ctx, watchInterval, func() {
 		trouble.note(ctx, w.refresh(ctx))
 		markTried()
 	})
@@ -36,14 +36,13 @@ func (s *Service) Watch(ctx context.Context, author func(*http.Request) string) 
 type watch struct {
 	service *Service
 	author  func(*http.Request) string
+	roster  *roster
 
-	refreshing sync.Mutex // its holder alone writes roster and settings, and so reads them without mu
+	refreshing sync.Mutex // its holder alone writes settings, and so reads them without mu
 
 	mu       sync.Mutex
-	roster   roster
 	settings settings
 	shown    []revision // the latest, oldest first
-	answered time.Time
 	err      error
 }
 
@@ -54,41 +53,40 @@ type revision struct {
 }
 
 func (w *watch) refresh(ctx context.Context) error {
-	w.refreshing.Lock()
-	defer w.refreshing.Unlock()
-	known, err := w.service.refresh(ctx, w.roster)
-	stored := w.settings
+	err := w.roster.refresh(ctx)
 	if err == nil {
-		stored, err = w.latestSettings(ctx)
+		err = w.refreshSettings(ctx)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.roster, w.settings, w.err = known, stored, err; err == nil {
-		w.answered = time.Now()
+	w.err = err
+	return err
+}
+
+func (w *watch) refreshSettings(ctx context.Context) error {
+	w.refreshing.Lock()
+	defer w.refreshing.Unlock()
+	if stale, err := w.service.store.isStale(ctx, w.settings); !stale {
+		return err
+	}
+	stored, err := w.service.store.settings(ctx, w.service.bad)
+	if err == nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.settings = stored
 	}
 	return err
 }
 
-func (w *watch) latestSettings(ctx context.Context) (settings, error) {
-	if stale, err := w.service.store.isStale(ctx, w.settings); !stale {
-		return w.settings, err
-	}
-	stored, err := w.service.store.settings(ctx, w.service.bad)
-	if err != nil {
-		return w.settings, err
-	}
-	return stored, nil
-}
-
 func (w *watch) Instances() ([]dashboard.Instance, error) {
 	w.mu.Lock()
-	known, answered, err := w.roster.entries, w.answered, w.err
+	err := w.err
 	w.mu.Unlock()
-	if err == nil && time.Since(answered) > lateAfter {
+	if err == nil && w.roster.unansweredFor() > lateAfter {
 		err = errors.New("fleet: Redis is not answering")
 	}
 	var instances []dashboard.Instance
-	for _, in := range known.list(time.Now()) {
+	for _, in := range w.roster.list(time.Now()) {
 		instances = append(instances, dashboard.Instance{Name: in.Name, Snapshot: in.Snapshot, Silent: in.Silent})
 	}
 	return instances, err
@@ -96,12 +94,12 @@ func (w *watch) Instances() ([]dashboard.Instance, error) {
 
 func (w *watch) Properties() (properties []dashboard.Property, revision string) {
 	w.mu.Lock()
-	stored, known := w.settings, w.roster.entries
+	stored := w.settings
 	stored.now = stored.now.Add(time.Since(stored.received))
 	revision = w.revisionLocked(stored)
 	w.mu.Unlock()
 
-	notes := Notes(known.list(time.Now()))
+	notes := Notes(w.roster.list(time.Now()))
 	for _, c := range stored.inForce() {
 		properties = append(properties, dashboard.Property{
 			Name: c.Property, Value: c.Value, Author: c.Author, Time: c.Time, Expires: c.Expires, Note: notes[c.Property],
@@ -146,12 +144,9 @@ func (w *watch) Change(r *http.Request, change dashboard.Change) error {
 	for i := range edits {
 		edits[i].Replaces, edits[i].strict = seen.changes[edits[i].Property], change.Revision != ""
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), patience)
-	defer cancel()
-	_, err := w.service.Apply(ctx, w.author(r), edits...)
+	_, err := w.service.Apply(r.Context(), w.author(r), edits...)
 	if _, conflict := errors.AsType[*ConflictError](err); err == nil || conflict {
-		// The page shows the result at once. A client that leaves now must not look like an outage.
-		_ = w.refresh(context.WithoutCancel(ctx)) // Instances tells of any error
+		_ = w.refreshSettings(r.Context()) // so that the page shows it at once, or else with the next refresh
 	}
 	return err
 }
