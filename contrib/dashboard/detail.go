@@ -38,7 +38,7 @@ func (c *circuit) detail(now time.Time, m *merger) *detailView {
 		Changes: c.log.lines.newestFirst(c.log.unexplained...), InEffect: c.inEffect(), Controls: c.isCommand(),
 	}
 	d.Why, d.Callers, d.History = s.why(), s.callers(), c.history.latest(historyLength, len(point{}))
-	d.lastError, d.lastErrorAge = s.lastError()
+	d.lastErrorAge, d.lastError = s.lastError()
 	d.Members, d.MoreSick, d.Keys = c.rows(levelIdle), 0, nil
 	if c.parent != nil {
 		d.Parent = new(c.parent.view.rowView)
@@ -74,6 +74,9 @@ func (c *circuit) inEffect() []effectView {
 	limit = join(", ", limit+" at once"+choose(c.inFleet(), " on each instance", ""), choose(g.Slots.Adaptive, "adaptive", ""),
 		choose(g.Slots.MaxQueue > 0, "with a queue of "+number(g.Slots.MaxQueue), ""),
 		choose(g.Settings.Semaphore, "under its semaphore", "in pool “"+g.Pool+"”"))
+	if slices.ContainsFunc(c.counted, func(key *gauge) bool { return key.KeyOf == c.name && (key.Settings.Semaphore || key.Pool != g.Pool) }) {
+		limit = "one for each key; with no key, " + limit
+	}
 	return []effectView{{Label: "Timeout", Value: timeout}, {Label: "Limit", Value: limit}}
 }
 

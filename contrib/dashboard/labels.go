@@ -15,7 +15,7 @@ import (
 func (s story) state() (label, word string) {
 	how, forced := s.forcing()
 	switch shut := s.countShut(); {
-	case len(s.watched) == 0:
+	case len(s.own) == 0 && s.verdict.worst == nil:
 		return "no data", "unknown"
 	case how == forcedOpen && forced == shut:
 		return how + s.onSome(forced), "open"
@@ -75,7 +75,7 @@ func (s story) scope() string {
 	if len(s.members) > 0 {
 		members = s.allMembers()
 	}
-	if s.inFleet() && s.isCommand() {
+	if s.inFleet() && len(s.own) > 0 {
 		processes = "on " + plural(len(s.own), "instance")
 	}
 	if len(s.silent) > 0 {

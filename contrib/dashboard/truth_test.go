@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -151,23 +152,21 @@ func (w *witness) objection(d *detail, circuit *breaker.Breaker, step step, seco
 			longHung++
 		}
 	}
-	var last command.Outcome
-	var lastAnswer time.Duration = -1
+	var lastAnswer, lastError time.Time
 	for _, c := range w.ended {
-		if o := c.Outcome(); o != cancelled {
-			last = o
-		}
 		if c.Outcome() == success {
-			lastAnswer = time.Since(c.Time)
+			lastAnswer = c.Time
+		} else if c.Outcome() != cancelled {
+			lastError = c.Time
 		}
 	}
 	errors := w.count(time.Second, failure, timeout, rejected)
 	for claim, isFalse := range map[string]bool{
 		"its state":                       d.StateWord != circuit.State().String() || closed == (d.Level == "open"),
 		"the list":                        len(d.Changes) > 0 && d.Changes[0].State != d.StateWord,
-		"well, with no answer ever":       well && lastAnswer < 0,
+		"well, with no answer ever":       well && lastAnswer.IsZero(),
 		"well, though calls fail":         well && errors > 0 && w.count(time.Second, success) == 0,
-		"well, though the last all fail":  well && last != success && lastAnswer > 2*time.Second,
+		"well, though the last all fail":  well && lastError.Sub(lastAnswer) >= time.Second,
 		"well, though all give up":        well && w.count(time.Second, cancelled) >= 3 && w.count(time.Second, success) == 0,
 		"well, though calls are stuck":    (well || d.Level == "idle") && longHung > 0,
 		"sick, though all has gone well":  !well && closed && step.Mood == "well" && step.PerSecond > 0 && second > 11 && w.count(11*time.Second, refused) == 0,
@@ -186,4 +185,65 @@ func (w *witness) objection(d *detail, circuit *breaker.Breaker, step step, seco
 		}
 	}
 	return ""
+}
+
+func TestFleetPageTellsTheTruthOverGeneratedHistories(t *testing.T) {
+	for seed := range *histories {
+		synctest.Test(t, func(t *testing.T) {
+			r, f := rand.New(rand.NewPCG(seed, 1)), new(fleet)
+			all := f.add(2 + r.IntN(4))
+			pass(700 * time.Millisecond)
+			page, moods := watchFleet(t, f), make([]string, len(all))
+			for second := range 40 {
+				var failing bool
+				var successes, open, reporting int
+				pass(300 * time.Millisecond)
+				for i, m := range all {
+					if second == 0 || r.IntN(8) == 0 {
+						moods[i] = pick(r, "well", "well", "well", "stray", "quiet", "dead", "restarting", "silent")
+					}
+					if !m.behave(moods[i]) {
+						continue
+					}
+					c := m.reg.Snapshot().Commands[0]
+					failing, reporting = failing || moods[i] == "dead", reporting+1
+					if successes += int(c.Recent.Outcomes[command.OutcomeSuccess]); c.State != breaker.Closed {
+						open++
+					}
+				}
+				pass(700 * time.Millisecond)
+				d := page.detail("A")
+				where := fmt.Sprintf("seed %d, second %d, %v: %s / %s", seed, second, moods, d.Level, d.Why)
+				require.False(t, failing && slices.Contains([]string{"idle", "healthy", "recovered"}, d.Level), where)
+				require.Equal(t, open > 0, d.State == fmt.Sprintf("open on %d of %d", open, reporting), where)
+				require.Equal(t, successes, d.Counts["success"], where)
+				require.LessOrEqual(t, d.History[len(d.History)-1][0], 4.5*float64(reporting), where)
+				require.Regexp(t, map[bool]string{true: `fail.*\.$`, false: `\.$`}[d.Level == "failing"], d.Why, where)
+				if reporting > 0 && len(d.Changes) > 0 {
+					require.Equal(t, d.State, d.Changes[0].Label, where)
+				}
+			}
+		})
+	}
+}
+
+// behave spends a second in a mood, and reports whether it published.
+func (m *member) behave(mood string) bool {
+	switch mood {
+	case "silent":
+		m.fallSilent()
+		return false
+	case "restarting":
+		m.restart()
+	case "well":
+		m.call(4, succeed)
+	case "stray":
+		if m.reg.Breaker("A").Health().Errors == 0 {
+			m.call(1, fail)
+		}
+	case "dead":
+		m.call(4, fail)
+	}
+	m.publish()
+	return true
 }
