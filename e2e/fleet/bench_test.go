@@ -29,12 +29,14 @@ func BenchmarkFleet(b *testing.B) {
 	url, server := s.serve()
 	page := openBrowser(b)
 	page.visit(url)
-	everyone := func(t assert.TestingT) bool {
-		return assert.Regexp(t, fmt.Sprintf("^%d of ", *simulated), strings.ReplaceAll(page.text("#reporting"), ",", ""))
+	silent := func() float64 {
+		live, _, _ := strings.Cut(strings.ReplaceAll(page.text("#reporting"), ",", ""), " ")
+		return float64(*simulated) - number(b, live)
 	}
-	until(b, everyone)
+	until(b, func(t assert.TestingT) bool { return assert.Zero(t, silent()) })
 
 	var lags []float64
+	var mostSilent float64
 	before, random := measure(b, s, server), rand.New(rand.NewPCG(1, 0))
 	for b.Loop() {
 		time.Sleep(time.Duration(random.Int64N(int64(time.Second))))
@@ -44,13 +46,13 @@ func BenchmarkFleet(b *testing.B) {
 		}
 		shown := eval[float64](page, fmt.Sprintf(awaitMarker, map[bool]string{true: "forced open", false: "closed"}[open]))
 		lags = append(lags, shown/1000-float64(began.UnixMilli())/1000)
-		b.Logf("%.2f s behind", lags[len(lags)-1])
+		mostSilent = max(mostSilent, silent())
 	}
-	everyone(b)
 
 	after := measure(b, s, server)
 	slices.Sort(lags)
 	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(mostSilent, "silent") // unless this is 0, the lag leaves some out
 	b.ReportMetric(lags[len(lags)/2], "s-behind-median")
 	b.ReportMetric(lags[len(lags)-1], "s-behind-worst")
 	for unit, total := range after.totals {

@@ -121,6 +121,10 @@ func (col *column) write(cell []byte) {
 }
 
 func (c *coder) read(col *column) uint64 {
+	if col.end < len(col.data) && col.data[col.end] < 0x80 { // most cells are one byte
+		col.end++
+		return uint64(col.data[col.end-1])
+	}
 	n, size := binary.Uvarint(col.data[col.end:])
 	c.need(size > 0)
 	col.end += max(size, 0)

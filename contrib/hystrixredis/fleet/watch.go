@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	watchInterval = 100 * time.Millisecond
+	watchInterval = 50 * time.Millisecond
 	// lateAfter is when a Redis that gives no error, and no answer either, is said to be out of reach.
 	lateAfter = 3 * time.Second
 )
