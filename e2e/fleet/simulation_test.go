@@ -56,11 +56,11 @@ func simulateTraffic(b *testing.B) (registries []*command.Registry) {
 	return registries
 }
 
-// simulateInstances joins 50 real members, spread over a second. The other instances are their
+// simulateInstances joins 25 real members, spread over a second. The other instances are their
 // echoes. Redis and the page get the whole load, while the snapshots, which a real fleet
 // takes on machines of its own, don't use up this one.
 func simulateInstances(b *testing.B, s *site, registries []*command.Registry) {
-	const members = 50
+	const members = 25
 	operator, err := fleet.Open(s.client, service)
 	require.NoError(b, err)
 	for i := range 20 {

@@ -121,14 +121,19 @@ func (col *column) write(cell []byte) {
 }
 
 func (c *coder) read(col *column) uint64 {
-	if col.end < len(col.data) && col.data[col.end] < 0x80 { // most cells are one byte
-		col.end++
-		return uint64(col.data[col.end-1])
-	}
 	n, size := binary.Uvarint(col.data[col.end:])
 	c.need(size > 0)
 	col.end += max(size, 0)
 	return n
+}
+
+// readSmall reads a number if it takes one byte, as most do. Unlike read, it is inlined.
+func (col *column) readSmall() (n uint8, ok bool) {
+	if col.end == len(col.data) || col.data[col.end] >= 0x80 {
+		return 0, false
+	}
+	col.end++
+	return col.data[col.end-1], true
 }
 
 // readCount reads a number that an int64 holds.

@@ -28,7 +28,7 @@ func Example() {
 
 	member, err := fleet.Join(ctx, reg, client, "orders")
 	if err != nil {
-		log.Fatal(err) // a bad name; an absent Redis is no error
+		panic(err) // a bad name; an absent Redis is no error
 	}
 	defer member.Leave()
 

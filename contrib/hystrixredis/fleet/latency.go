@@ -104,7 +104,11 @@ func (s *scale) readDistribution(c *coder, col *column, d *distribution) {
 	}
 	add(d.Min, atMin)
 	for _, value := range s.values[first : first+length] {
-		add(value, c.readCount(col))
+		if n, ok := col.readSmall(); ok {
+			add(value, int64(n))
+		} else {
+			add(value, c.readCount(col))
+		}
 	}
 	add(d.Max, atMax)
 	d.Bins = bins

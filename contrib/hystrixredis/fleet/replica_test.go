@@ -110,7 +110,7 @@ func TestAnExpiryNeedsNeitherRedisNorTheRightTime(t *testing.T) {
 			time.Sleep(time.Minute - 1)
 			assert.Equal(t, map[string]string{forceOpen: "true", timeout: "5"}, n.values())
 			assert.False(t, n.replica.ahead(stored))
-			time.Sleep(2)
+			time.Sleep(2 * time.Nanosecond)
 			assert.Equal(t, map[string]string{timeout: "5"}, n.values())
 			assert.True(t, n.replica.ahead(stored))
 			time.Sleep(time.Hour)

@@ -211,8 +211,7 @@ func TestServeEndsWithItsContext(t *testing.T) {
 	go func() {
 		status <- run(ctx, []string{"serve", "-listen", "127.0.0.1:0"}, func(name string) string { return s.env[name] }, out, io.Discard)
 	}()
-	line := <-out
-	response, err := http.Post(strings.TrimSpace(line[strings.Index(line, "http"):])+"?circuit=Pay&action=force-open", "", nil)
+	response, err := http.Post(regexp.MustCompile(`http://\S+`).FindString(<-out)+"?circuit=Pay&action=force-open", "", nil)
 	require.NoError(t, err)
 	require.NoError(t, response.Body.Close())
 	assert.Equal(t, http.StatusMethodNotAllowed, response.StatusCode)
