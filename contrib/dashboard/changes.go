@@ -1,84 +1,73 @@
 package dashboard
 
-import (
-	"maps"
-	"slices"
-	"time"
+import "slices"
 
-	"github.com/rxhystrix/hystrix/breaker"
+const logLength, circuitLogLength = 100, 30
+
+// A changeView is one line in a list of changes.
+type changeView struct {
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Time   int64  `json:"time"`
+	Latest int64  `json:"latest,omitzero"` // of a run that is folded into one line
+	State  string `json:"state"`           // in one word, afterwards
+	Label  string `json:"label"`
+	Reason string `json:"reason"`
+	Forced bool   `json:"forced,omitzero"`
+
+	run run
+}
+
+// A run is a kind of change that may repeat for as long as an outage lasts.
+type run int
+
+const (
+	runProbing run = iota + 1
+	runFailedProbes
+	runSpreading // a circuit is open on more or fewer of a fleet's instances
 )
 
-const logLength = 100
+// A changeLog has the latest changes, oldest first.
+type changeLog []changeView
 
-// A changeView is a change of state, as the page gets it.
-type changeView struct {
-	ID           string         `json:"id"`
-	Name         string         `json:"name"`
-	Time         int64          `json:"time"`
-	To           string         `json:"to"`
-	Reason       breaker.Reason `json:"reason"`
-	Health       healthView     `json:"health"`
-	FailedProbes int            `json:"failedProbes,omitzero"`
-	Missed       int            `json:"missed,omitzero"`
+// add folds a run into one line, which keeps the time of its first change. Otherwise a
+// long outage would push out how it began, and everything else.
+func (l *changeLog) add(change changeView, length int) {
+	if change.run == runFailedProbes {
+		l.takeLast(change.ID, runProbing)
+	}
+	if change.run == runFailedProbes || change.run == runSpreading {
+		if first := l.takeLast(change.ID, change.run); first != 0 {
+			change.Time, change.Latest = first, change.Time
+		}
+	}
+	// Clocks can step back, so a line never goes before an earlier one of its own circuit.
+	i := len(*l)
+	for i > 0 && (*l)[i-1].Time > change.Time && (*l)[i-1].ID != change.ID {
+		i--
+	}
+	*l = slices.Insert(*l, i, change)
+	*l = slices.Delete(*l, 0, max(len(*l)-length, 0))
 }
 
-// A changeLog keeps the latest changes. The zero changeLog is ready.
-type changeLog struct {
-	entries []changeView           // oldest first
-	opened  map[string]*changeView // for each circuit that isn't closed, how that began
-}
-
-func (l *changeLog) add(c breaker.Change) {
-	entry := changeView{
-		ID: idOf(c.Name), Name: c.Name, Time: c.At.UnixMilli(),
-		To: c.To.String(), Reason: c.Reason, Health: viewHealth(c.Health), Missed: c.Missed,
-	}
-	if c.Reason == breaker.ProbeFailed {
-		entry.FailedProbes = 1
-	}
-	l.foldProbes(&entry)
-	if len(l.entries) == logLength {
-		l.entries = slices.Delete(l.entries, 0, 1)
-	}
-	l.entries = append(l.entries, entry)
-
-	if l.opened == nil {
-		l.opened = map[string]*changeView{}
-	}
-	if c.To == breaker.Closed {
-		delete(l.opened, c.Name)
-	} else if c.From == breaker.Closed {
-		l.opened[c.Name] = &entry
-	}
-}
-
-// foldProbes makes a run of probes one entry. Otherwise a long outage, with two
-// changes every few seconds, would push out how it began and everything else.
-func (l *changeLog) foldProbes(entry *changeView) {
-	probing := func(e *changeView) bool { return e.Reason == breaker.ProbeDue || e.Reason == breaker.ProbeFailed }
-	if !probing(entry) && entry.Reason != breaker.ProbeSucceeded {
-		return
-	}
-	for i, earlier := range slices.Backward(l.entries) {
-		if earlier.Name != entry.Name {
+// takeLast removes a circuit's last change if it is of the given run, and returns its time or 0.
+func (l *changeLog) takeLast(id string, of run) int64 {
+	for i, last := range slices.Backward(*l) {
+		if last.ID != id {
 			continue
 		}
-		if probing(&earlier) {
-			entry.FailedProbes += earlier.FailedProbes
-			entry.Missed += earlier.Missed
-			l.entries = slices.Delete(l.entries, i, i+1)
+		if last.run != of {
+			return 0
 		}
-		return
+		*l = slices.Delete(*l, i, i+1)
+		return last.Time
 	}
+	return 0
 }
 
-// forget drops how circuits opened that were gone at a given time.
-func (l *changeLog) forget(at time.Time, gone func(name string) bool) {
-	maps.DeleteFunc(l.opened, func(name string, c *changeView) bool { return gone(name) && c.Time < at.UnixMilli() })
-}
-
-func (l *changeLog) newestFirst() []changeView {
-	entries := append([]changeView{}, l.entries...)
-	slices.Reverse(entries)
-	return entries
+// newestFirst returns a copy, with more lines before it.
+func (l changeLog) newestFirst(more ...changeView) []changeView {
+	lines := append(append([]changeView{}, l...), more...)
+	slices.Reverse(lines)
+	return lines
 }
