@@ -10,6 +10,10 @@ package command
 // that has those letters and digits, in any case.
 func (r *Registry) Set(property, value string) error { return r.core().Set(property, value) }
 
+// Check returns the error that [Registry.Set] would, and changes nothing. With it, a
+// source can leave out the properties that would keep its others from loading.
+func (r *Registry) Check(property, value string) error { return r.core().Check(property, value) }
+
 // Unset takes back what [Registry.Set] gave a property. What was loaded stays.
 func (r *Registry) Unset(property string) error { return r.core().Unset(property) }
 

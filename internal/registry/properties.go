@@ -9,14 +9,28 @@ import (
 	"github.com/rxhystrix/hystrix/internal/setting"
 )
 
-// Set is command.Registry.Set.
-func (r *Registry) Set(property, value string) error {
+// Check is command.Registry.Check.
+func (r *Registry) Check(property, value string) error {
+	_, _, err := r.settable(property, value)
+	return err
+}
+
+func (r *Registry) settable(property, value string) (setting.Property, any, error) {
 	p, v, err := parseProperty(property, value)
 	if err == nil {
 		err = r.checkFault(p, v)
 	}
 	if err != nil {
-		return fmt.Errorf("hystrix: %w", err)
+		return p, nil, fmt.Errorf("hystrix: %w", err)
+	}
+	return p, v, nil
+}
+
+// Set is command.Registry.Set.
+func (r *Registry) Set(property, value string) error {
+	p, v, err := r.settable(property, value)
+	if err != nil {
+		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

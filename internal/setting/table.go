@@ -4,6 +4,8 @@ import (
 	"math"
 	"strings"
 	"time"
+
+	"github.com/rxhystrix/hystrix/internal/limit"
 )
 
 const (
@@ -51,7 +53,7 @@ var (
 
 // The settings of a command that Hystrix lacks. Zero turns a feature off.
 var (
-	ColdBurst        = count(Command, "execution.isolation.coldBurst", 250, 0, many)
+	ColdBurst        = count(Command, "execution.isolation.coldBurst", limit.ColdBurst, 0, many)
 	SemaphoreCeiling = count(Command, "execution.isolation.semaphore.ceiling", 10_000, 1, many)
 
 	IdleTimeout = span(Command, "execution.idleTimeoutInMilliseconds", 0, 1).following(Timeout)
