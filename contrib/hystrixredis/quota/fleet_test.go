@@ -27,6 +27,7 @@ type fakeStore struct {
 	random    *rand.Rand    // for delays on the network; nil for none
 	skew      time.Duration // of its clock
 	down      bool
+	cutOff    string    // a process that can't reach it
 	frozen    time.Time // until when
 	since     time.Duration
 	records   map[string]string
@@ -56,7 +57,7 @@ func (s *fakeStore) exchange(_ context.Context, u update) (view, error) {
 	defer s.travel()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.exchanges++; s.down {
+	if s.exchanges++; s.down || u.id == s.cutOff {
 		return view{}, errors.New("down")
 	}
 	return s.apply(u, (time.Duration(time.Now().UnixNano()) + s.skew).Truncate(time.Microsecond)), nil
@@ -91,7 +92,8 @@ type fleet struct {
 	store     *fakeStore
 	processes []*process
 	started   int
-	excess    float64 // the most by which any span that ends now has been over the rate
+	excess    float64   // the most by which any span that ends now has been over the rate
+	checked   time.Time // when that was; stopping a process takes time too
 }
 
 type process struct {
@@ -182,7 +184,7 @@ func (f *fleet) run(d time.Duration) (perSecond float64) {
 	}
 	for range d / step {
 		time.Sleep(step)
-		f.excess = max(0, f.excess-f.config.PerSecond*step.Seconds())
+		f.excess, f.checked = max(0, f.excess-f.config.PerSecond*time.Since(f.checked).Seconds()), time.Now()
 		for _, p := range f.processes {
 			for t := f.random.ExpFloat64(); t < p.demand*step.Seconds() && p.frozenFor() <= 0; t += f.random.ExpFloat64() {
 				if p.Take(context.Background()) == nil {

@@ -55,18 +55,24 @@ func (m *member) run(ctx context.Context, ready func()) {
 // so that few slots lie idle and two processes seldom go for the same.
 func (m *member) round(ctx context.Context) {
 	m.demand.measure(m.share.calls.Swap(0), m.PerSecond)
-	m.own.demand = m.demand.steady
+	m.own.demand = m.demand.told()
 	if !m.claim(ctx, m.own.claim) || !m.settled {
 		return
 	}
-	if plan := m.peers.plan(m.id, m.own); plan != m.own.claim && m.claim(ctx, plan) && m.own.claim != plan {
-		m.claim(ctx, m.own.claim) // another process was first, and would yield to our claim in its turn
+	if plan := m.peers.plan(m.id, m.own); plan != m.own.claim {
+		m.claim(ctx, plan)
 	}
 }
 
-// claim tells the fleet that we want these slots and no others, and reports whether Redis answered.
-// We let go before we say so, and take hold only after reading that nobody else claims a slot.
+// claim asks for slots, and reports whether Redis answered. It takes back at once its claim to
+// any that another process has, or that one would yield them too.
 func (m *member) claim(ctx context.Context, slots slotSet) bool {
+	return m.tell(ctx, slots) && (m.own.claim == slots || m.tell(ctx, m.own.claim))
+}
+
+// tell says to the fleet that we want these slots and no others, and reports whether Redis answered.
+// We let go before we say so, and take hold only after reading that nobody else claims a slot.
+func (m *member) tell(ctx context.Context, slots slotSet) bool {
 	if m.noticePause() {
 		slots = slotSet{}
 	}

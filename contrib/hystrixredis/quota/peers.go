@@ -14,7 +14,7 @@ type peers map[string]peer
 type peer struct {
 	record
 	text    string
-	bad     bool      // it can't be read, so it has no demand and claims nothing
+	bad     bool      // it can't be read, so it has no demand, and claims only what it last did
 	changed time.Time // when it was last seen to, or was first watched
 }
 
@@ -28,7 +28,7 @@ func (all peers) updated(records map[string]string, now time.Time, log *slog.Log
 		}
 		r, err := parseRecord(text)
 		if err != nil {
-			if r = (record{}); !all[id].bad {
+			if r = (record{claim: all[id].claim}); !all[id].bad {
 				log.Warn("hystrix: skipped bad data in a quota", "field", id[:min(len(id), 40)], "error", err)
 			}
 		}
@@ -94,17 +94,20 @@ func (all peers) plan(id string, own record) slotSet {
 
 // apportion divides the slots in proportion to demand, so that every call has the same chance.
 // Half of any room to spare is spread evenly first, and at least 1%, for processes that wake up.
+// Before all that, each process that has calls gets one slot, however few they are.
 func apportion(records map[string]record) map[string]int {
-	ids, demand := slices.Sorted(maps.Keys(records)), 0.0
+	ids, demand, due := slices.Sorted(maps.Keys(records)), 0.0, map[string]int{}
 	for _, id := range ids {
-		demand += records[id].demand
+		if demand += records[id].demand; records[id].demand >= minDemand && len(due) < slotCount {
+			due[id] = 1
+		}
 	}
-	spread := max((1-demand)/2, 0.01)
-	due, sum, given := map[string]int{}, 0.0, 0
+	spread, rest := max((1-demand)/2, 0.01), float64(slotCount-len(due))
+	sum, given := 0.0, 0
 	for _, id := range ids {
 		sum += records[id].demand + spread/float64(len(ids))
-		due[id] = int(math.Round(sum/(demand+spread)*slotCount)) - given
-		given += due[id]
+		upTo := int(math.Round(sum / (demand + spread) * rest))
+		due[id], given = due[id]+upTo-given, upTo
 	}
 	return due
 }

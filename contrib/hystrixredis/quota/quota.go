@@ -31,6 +31,10 @@ type Quota struct {
 //
 // A share starts with no burst saved up. While Redis is away a process keeps to its last
 // share, and one that has none gets [Config.Unshared].
+//
+// A process that alone loses Redis for 4 s looks dead to the others. They take the share that it
+// still uses, so the fleet is over the quota by that share until it is back. A full pool or an
+// open circuit cuts it off too, so give the quota a client of its own, with no hook.
 func Open(ctx context.Context, client redis.UniversalClient, config Config) (*Quota, error) {
 	if client == nil {
 		return nil, errors.New("quota: Open needs a client, got nil")

@@ -214,3 +214,43 @@ func TestAnOutageDoesNotUseUpALease(t *testing.T) {
 		f.store.locked(func() { assert.Contains(t, f.store.records, "p1") })
 	})
 }
+
+// Nothing tells a process that is cut off from one that has died, so this is the one way to pass the quota.
+func TestAProcessThatAloneLosesRedisAddsItsShareUntilItIsBack(t *testing.T) {
+	forSeeds(t, "", func(t *testing.T, seed uint64) {
+		f := newFleet(t, seed, Config{PerSecond: 100}, each(2, 300)...)
+		f.run(10 * time.Second)
+		f.store.locked(func() { f.store.cutOff = "p1" })
+		f.config.PerSecond = 160 // the bound that run checks
+		f.run(8 * time.Second)
+		assert.InEpsilon(t, 150, f.run(5*time.Second), 0.07)
+		f.store.locked(func() { f.store.cutOff, f.store.random = "", nil }) // or the other may read between two of its writes
+		f.run(500 * time.Millisecond)
+		f.config.PerSecond, f.excess = 100, 0
+		assert.InEpsilon(t, 100, f.run(3*time.Second), 0.05, "the slots that both had aren't dropped by both")
+		f.run(5 * time.Second)
+		assert.Positive(t, f.processes[0].taken)
+	})
+}
+
+func TestADamagedRecordKeepsItsSlots(t *testing.T) {
+	forSeeds(t, "", func(t *testing.T, seed uint64) {
+		f := newFleet(t, seed, Config{PerSecond: 100, Burst: 11}, each(2, 300)...)
+		f.run(10 * time.Second)
+		f.store.locked(func() { f.store.cutOff = "p1" }) // for less than a lease
+		f.run(interval)
+		f.store.locked(func() { f.store.records["p1"] = "junk" })
+		assert.InEpsilon(t, 100, f.run(2*time.Second), 0.05)
+	})
+}
+
+func TestAQuietProcessAmongBusyOnesIsNotStarved(t *testing.T) {
+	forSeeds(t, "", func(t *testing.T, seed uint64) {
+		f := newFleet(t, seed, Config{PerSecond: 1000}, each(3, 3000, 0.5, 0.5, 0.5)...)
+		f.run(10 * time.Second)
+		assert.InEpsilon(t, 1000, f.run(30*time.Second), 0.05)
+		for _, p := range f.processes {
+			assert.Positive(t, p.taken)
+		}
+	})
+}
