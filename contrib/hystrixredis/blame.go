@@ -16,6 +16,7 @@ import (
 // The spaces matter: BUSYGROUP and BUSYKEY are answers.
 var unfit = []string{
 	"LOADING ", "BUSY ", "OOM ", "MASTERDOWN ", "CLUSTERDOWN ", "READONLY ", "MISCONF ", "NOREPLICAS ", "max number of clients",
+	"NOAUTH ", "WRONGPASS ", "DENIED ",
 }
 
 // outages has the texts of go-redis's own errors that are the server's doing. Its others
@@ -24,17 +25,18 @@ var outages = []string{
 	"all ring shards are down", "all sentinels", "cluster has no nodes", "cluster topology", "CLUSTER SHARDS", "connection ", "invalid reply",
 }
 
-// mark says whose doing an error from go-redis is.
+// mark says whose doing an error from go-redis is, and hides its text.
 func mark(err error) error {
-	switch {
+	switch hidden := redact(err); {
 	case err == nil, isFailure(err):
-		return err
+		return hidden
 	case isPoolFull(err):
-		return command.Reject(err)
+		return command.Reject(hidden)
 	case isReply(err):
-		return command.Answer(err)
+		return command.Answer(hidden)
+	default:
+		return command.BadRequest(hidden)
 	}
-	return command.BadRequest(err)
 }
 
 // isFailure reports whether err counts against Redis.
@@ -43,13 +45,32 @@ func isFailure(err error) bool {
 	case err == nil, err == redis.Nil, isPoolFull(err): //nolint:errorlint // a shortcut for the usual error
 		return false
 	case isReply(err):
-		return redis.IsOOMError(err) || slices.ContainsFunc(unfit, func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) })
+		return redis.IsOOMError(err) || unfitReply(err) != ""
 	}
 	return !isCallersFault(err)
 }
 
-// isReply reports whether err is Redis's own, as redis.Nil is.
-func isReply(err error) bool { return is[redis.Error](err) }
+// isReply reports whether err is Redis's own, as redis.Nil is. An outage may wrap a reply
+// to some other request, such as a sentinel's.
+func isReply(err error) bool { return is[redis.Error](err) && outage(err) == "" }
+
+// unfitReply returns the entry of unfit that err begins with, if any.
+func unfitReply(err error) string {
+	return find(unfit, func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) })
+}
+
+// outage returns the entry of outages that err begins with, if any.
+func outage(err error) string {
+	text, own := strings.CutPrefix(err.Error(), "redis: ")
+	return find(outages, func(prefix string) bool { return own && strings.HasPrefix(text, prefix) })
+}
+
+func find(prefixes []string, matches func(string) bool) string {
+	if i := slices.IndexFunc(prefixes, matches); i >= 0 {
+		return prefixes[i]
+	}
+	return ""
+}
 
 func isPoolFull(err error) bool {
 	return errors.Is(err, redis.ErrPoolTimeout) || errors.Is(err, redis.ErrPoolExhausted)
@@ -61,9 +82,7 @@ func isCallersFault(err error) bool {
 	if is[*strconv.NumError](err) || is[*json.SyntaxError](err) || is[*json.UnmarshalTypeError](err) {
 		return true
 	}
-	text, own := strings.CutPrefix(err.Error(), "redis: ")
-	return own && errors.Unwrap(err) == nil &&
-		!slices.ContainsFunc(outages, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+	return strings.HasPrefix(err.Error(), "redis: ") && errors.Unwrap(err) == nil && outage(err) == ""
 }
 
 func is[E error](err error) bool {

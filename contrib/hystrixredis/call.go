@@ -14,6 +14,7 @@ import (
 // A call is a command, pipeline or transaction on its way through the hook.
 type call struct {
 	route  route
+	pin    *pin
 	send   redis.ProcessPipelineHook // the rest of go-redis
 	cmds   []redis.Cmder             // the caller's
 	single bool                      // it isn't a pipeline
@@ -30,6 +31,9 @@ type result struct{ err error }
 
 // prepare runs before the command, while the Cmds are sure to be ours to read.
 func (c *call) prepare() (err error) {
+	if c.route == pooled && slices.ContainsFunc(c.cmds, hasUnknownLayout) {
+		c.route = inPlace
+	}
 	if c.route == pooled {
 		c.standIns, err = newStandIns(c.cmds)
 	}
@@ -48,13 +52,13 @@ func (c *call) begin(run context.Context) []redis.Cmder {
 // judge marks what go-redis returned for the command. A pipeline returns its first error,
 // and a failure may hide behind that.
 func (c *call) judge(cmds []redis.Cmder, err error) error {
-	if c.standIns != nil && c.standIns.gate.failed.Load() {
-		return command.BadRequest(err)
+	if c.standIns != nil && c.standIns.gate.failed.Load() || c.pin.wasBroken(err) {
+		return command.BadRequest(redact(err))
 	}
 	if !c.single && !isFailure(err) {
 		for _, cmd := range cmds {
 			if isFailure(cmd.Err()) {
-				return cmd.Err()
+				return mark(cmd.Err())
 			}
 		}
 	}

@@ -9,13 +9,10 @@ import (
 )
 
 func isTransaction(cmds []redis.Cmder) bool {
+	if cmds[0].Name() == "asking" { // as a cluster begins one that was redirected
+		cmds = cmds[1:]
+	}
 	return len(cmds) > 1 && cmds[0].Name() == "multi" && cmds[len(cmds)-1].Name() == "exec"
-}
-
-// isCleanUp reports whether cmd takes a transaction's state off its connection.
-func isCleanUp(cmd redis.Cmder) bool {
-	name := cmd.Name()
-	return name == "unwatch" || name == "discard"
 }
 
 // mayBlock reports whether a healthy Redis may keep cmds waiting. In a transaction it never does.
@@ -55,10 +52,13 @@ func hasBlockOption(args []any, from int) bool {
 	return false
 }
 
-var ownTimeout, hasTimeoutField = baseType.FieldByName("_readTimeout")
-
 // hasOwnTimeout reports whether go-redis has lifted its ReadTimeout for cmd. It does that
 // for blocking commands, so this knows the ones that are newer than the list above.
 func hasOwnTimeout(cmd redis.Cmder) bool {
-	return hasTimeoutField && !baseOf(reflect.ValueOf(cmd)).FieldByIndex(ownTimeout.Index).IsZero()
+	base := baseOf(reflect.ValueOf(cmd))
+	if !base.IsValid() {
+		return false
+	}
+	timeout := base.FieldByName("_readTimeout")
+	return timeout.IsValid() && !timeout.IsZero()
 }

@@ -30,13 +30,28 @@ func (i *interrupter) interruptAtEnd(ctx context.Context) (done func()) {
 			_ = conn.Close() // the call gets the error that matters
 		})
 	}
-	if _, nested := i.seekers.Swap(id, seeker); !nested {
-		i.seeking.Add(1)
-	}
+	i.putSeeker(id, seeker)
 	return func() {
 		if i.takeSeeker(id); !stop() {
 			<-closed // before anyone else can be given the connection
 		}
+	}
+}
+
+// lookAway keeps this goroutine's call from taking a connection for its own, until done is called.
+func (i *interrupter) lookAway() (done func()) {
+	if i.seeking.Load() > 0 {
+		id := goroutineID()
+		if seeker := i.takeSeeker(id); seeker != nil {
+			return func() { i.putSeeker(id, seeker) }
+		}
+	}
+	return func() {}
+}
+
+func (i *interrupter) putSeeker(id string, seeker func(net.Conn)) {
+	if _, nested := i.seekers.Swap(id, seeker); !nested {
+		i.seeking.Add(1)
 	}
 }
 

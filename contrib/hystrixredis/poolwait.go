@@ -3,6 +3,7 @@ package hystrixredis
 import (
 	"context"
 	"errors"
+	"os"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -33,12 +34,18 @@ func asPoolTimeout(ctx context.Context, cmds []redis.Cmder, err error) error {
 		return err
 	}
 	for _, cmd := range cmds {
-		if errors.Is(cmd.Err(), context.Canceled) {
+		if endedAWait(cmd.Err()) {
 			cmd.SetErr(redis.ErrPoolTimeout)
 		}
 	}
-	if errors.Is(err, context.Canceled) {
+	if endedAWait(err) {
 		return redis.ErrPoolTimeout
 	}
 	return err
+}
+
+// endedAWait reports whether err is cancellation, and not a socket's timeout. With
+// ContextTimeoutEnabled that wraps the context's error too, though the call was sent.
+func endedAWait(err error) bool {
+	return errors.Is(err, context.Canceled) && !errors.Is(err, os.ErrDeadlineExceeded)
 }

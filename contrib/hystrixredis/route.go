@@ -16,42 +16,49 @@ const (
 	// of that, and return a WATCH to the pool. So it is interrupted instead.
 	pinned
 	// go-redis keeps the caller's own Cmds, for a fan-out or for redirects, so stand-ins
-	// would lose the result. The caller waits.
+	// would lose the result. The caller waits, which is safe on any route that we don't know.
 	inPlace
 	// It is the set-up of a connection, or has been sent already. The hook stays out of it.
 	exempt
 )
 
-// binders has the functions of go-redis that put a hook in front of each route.
+// binders has the functions of go-redis that put a hook in front of a route other than inPlace.
 var binders = []struct {
 	function string
 	route    route
 }{
-	{".AddHook", pooled},
-	{".(*Client).init", pooled},
-	{".(*AutoPipeliner).", pooled},
-	{".(*Tx).init", pinned},
-	{".(*Client).conn", pinned},
-	{".(*ClusterClient).", inPlace},
-	{".(*baseClient).initConn", exempt},
-	{".(*baseClient).reAuthConnection", exempt},
-	{".(*fdEngine).", exempt},
+	{"(*hooksMixin).AddHook", pooled},
+	{"(*Client).init", pooled},
+	{"(*AutoPipeliner).", pooled},
+	{"(*apShard).", pooled},
+	{"(*Tx).init", pinned},
+	{"(*Client).conn", pinned},
+	{"(*baseClient).initConn", exempt},
+	{"(*baseClient).reAuthConnection", exempt},
+	{"(*fdEngine).", exempt},
 }
 
 // findRoute is called while go-redis builds a chain of hooks. It tells a hook nothing of
 // what the chain is for, so only the stack shows that. Each route has a test, which fails
 // if a version of go-redis renames its binder.
 func findRoute() route {
-	var callers [8]uintptr
+	var callers [16]uintptr
 	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers[:])])
 	for more := true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
+		function, ok := strings.CutPrefix(frame.Function, goRedis+".")
+		if !ok {
+			continue // a hook that wraps ours
+		}
 		for _, binder := range binders {
-			if strings.Contains(frame.Function, binder.function) && strings.Contains(frame.Function, baseType.PkgPath()) {
+			if strings.Contains(function, binder.function) {
 				return binder.route
 			}
 		}
+		if !strings.HasPrefix(function, "(*hooks") && function != "newConn" { // which every binder may call
+			break
+		}
 	}
-	return pooled
+	return inPlace
 }

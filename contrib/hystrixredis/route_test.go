@@ -7,6 +7,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/command"
+	"github.com/rxhystrix/hystrix/contrib/hystrixredis"
 )
 
 func TestAFreezeAtAnyStepOfAWatchFreesTheCallerAndDropsTheConnection(t *testing.T) {
@@ -140,4 +142,32 @@ func TestAutoPipeliners(t *testing.T) {
 		}
 		require.NoError(t, auto.Close())
 	}
+}
+
+func TestOnAnUnknownRouteTheCallerWaits(t *testing.T) {
+	r := newRig(t)
+	ctx, leave := context.WithCancel(t.Context())
+	cmd, ended := redis.NewStringCmd(ctx, "get", "k"), false
+	err := r.hook.ProcessHook(func(context.Context, redis.Cmder) error {
+		leave()
+		time.Sleep(50 * time.Millisecond)
+		cmd.SetVal("v") // not on the Cmd that was passed, as in a fan-out
+		ended = true
+		return nil
+	})(ctx, cmd)
+	assert.True(t, ended)
+	assert.NoError(t, err)
+	assert.Equal(t, "v", cmd.Val())
+}
+
+func TestARedirectedTransactionGetsNoFallback(t *testing.T) {
+	succeed := hystrixredis.Fallback(func(context.Context, redis.Cmder, error) error { return nil })
+	r, ctx := newRig(t, succeed, hystrixredis.Options(command.ForceOpen(true))), t.Context()
+	_, err := r.Pipelined(ctx, func(p redis.Pipeliner) error { // as a cluster sends it to a node
+		for _, name := range []string{"asking", "multi", "flushdb", "exec"} {
+			p.Do(ctx, name)
+		}
+		return nil
+	})
+	assert.ErrorIs(t, err, breaker.ErrOpen)
 }

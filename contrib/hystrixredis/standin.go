@@ -9,6 +9,7 @@ import (
 )
 
 var (
+	goRedis    = reflect.TypeFor[redis.Cmd]().PkgPath()
 	baseType   = reflect.TypeFor[redis.Cmd]().Field(0).Type // the unexported part of every Cmd
 	cmderType  = reflect.TypeFor[redis.Cmder]()
 	bytesType  = reflect.TypeFor[[]byte]()
@@ -63,7 +64,7 @@ func (s *standIns) copyCmd(cmd reflect.Value) reflect.Value {
 }
 
 func (s *standIns) copyFields(theirs, ours reflect.Value) {
-	usersType := theirs.Type().PkgPath() != baseType.PkgPath()
+	usersType := theirs.Type().PkgPath() != goRedis
 	for i := range theirs.NumField() {
 		f := fieldPair{settable(theirs.Field(i)), settable(ours.Field(i))}
 		switch t := f.theirs.Type(); {
@@ -116,19 +117,25 @@ func (s *standIns) copyBack() {
 	}
 }
 
-// baseOf returns the common part of a Cmd.
+func hasUnknownLayout(cmd redis.Cmder) bool { return !baseOf(reflect.ValueOf(cmd)).IsValid() }
+
+// baseOf returns the common part of a Cmd, or the zero Value if it can't be found.
 func baseOf(cmd reflect.Value) reflect.Value {
-	for cmd.Kind() != reflect.Struct {
+	for cmd.Kind() == reflect.Pointer || cmd.Kind() == reflect.Interface {
 		cmd = cmd.Elem()
+	}
+	if cmd.Kind() != reflect.Struct {
+		return reflect.Value{}
 	}
 	if cmd.Type() == baseType {
 		return cmd
 	}
-	for i := 0; ; i++ { // only embedding can give a type the methods of a Cmder
+	for i := range cmd.NumField() { // only embedding can give a type the methods of a Cmder
 		if embedsCmd(cmd, i) {
 			return baseOf(cmd.Field(i))
 		}
 	}
+	return reflect.Value{}
 }
 
 // embedsCmd reports whether the ith field of a struct is an embedded Cmd, or the common part of one.

@@ -201,3 +201,20 @@ func TestUsersOwnTypesOfCmd(t *testing.T) {
 	thaw()
 	assert.Empty(t, late.Val())
 }
+
+// An opaqueCmd hides its common part, as the Cmds of a later go-redis might.
+type (
+	opaqueCmd struct{ notACmd }
+	notACmd   struct{ *redis.StringCmd }
+)
+
+func (notACmd) Name()          {}
+func (opaqueCmd) Name() string { return "echo" }
+
+func TestACmdOfUnknownLayoutIsSentAsItIs(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	cmd := opaqueCmd{notACmd{redis.NewStringCmd(ctx, "echo", "a")}}
+	require.NoError(t, r.Process(ctx, cmd))
+	assert.Equal(t, "a", cmd.Val())
+	assert.Equal(t, 1, r.calls())
+}
