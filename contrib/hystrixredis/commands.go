@@ -15,6 +15,20 @@ func isTransaction(cmds []redis.Cmder) bool {
 	return len(cmds) > 1 && cmds[0].Name() == "multi" && cmds[len(cmds)-1].Name() == "exec"
 }
 
+// isFleetsOwn reports whether cmd is for a key of package fleet or quota. If a circuit could
+// refuse those, one that was forced open for the whole fleet would block its own release.
+func isFleetsOwn(cmd redis.Cmder) bool {
+	args, firstKey := cmd.Args(), 1
+	if name := cmd.Name(); name == "eval" || name == "evalsha" {
+		firstKey = 3
+	}
+	if firstKey >= len(args) {
+		return false
+	}
+	key, _ := args[firstKey].(string)
+	return strings.HasPrefix(key, "hystrix:{")
+}
+
 // mayBlock reports whether a healthy Redis may keep cmds waiting. In a transaction it never does.
 func mayBlock(cmds []redis.Cmder) bool {
 	return !isTransaction(cmds) && slices.ContainsFunc(cmds, isBlocking)

@@ -34,6 +34,7 @@ const cleanUpTime = time.Second
 // pass by, uncounted. So do UNWATCH and, on a Tx or Conn, SELECT, AUTH, HELLO, RESET and all
 // from a MULTI that is sent by hand to its end. So does what go-redis does without asking the
 // hook first: a full-duplex AutoPipeliner's commands, and Watch on a ClusterClient or Ring.
+// The commands of packages fleet and quota pass by too.
 //
 // Some calls can't be left behind. They are counted and refused like any other, but end at
 // the timeout only if ContextTimeoutEnabled is set:
@@ -87,7 +88,7 @@ func (h *hook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Process
 
 func (h *hook) process(ctx context.Context, c *call) error {
 	switch {
-	case c.route == exempt, len(c.cmds) == 0:
+	case c.route == exempt, len(c.cmds) == 0, c.single && isFleetsOwn(c.cmds[0]):
 		return c.send(ctx, c.cmds)
 	case ctx.Value(withinCall{h}) != nil:
 		defer h.lookAway()() // a later hook's call has a connection of its own

@@ -32,8 +32,12 @@ func Fallback(fallback func(ctx context.Context, cmd redis.Cmder, cause error) e
 }
 
 func configure(options []Option) *config {
-	// These suit a client that was busy before it was wrapped. Any option or property overrides them.
-	c := &config{options: []command.Option{command.Defaults(command.ColdBurst(500), command.MaxConcurrentIfQueued(1000))}}
+	c := &config{options: []command.Option{
+		// These suit a client that was busy before it was wrapped. Any option or property overrides them.
+		command.Defaults(command.ColdBurst(500), command.MaxConcurrentIfQueued(1000)),
+		// No retry follows, so one that is meant for the registry's other commands would only cut calls short.
+		command.AttemptTimeout(0),
+	}}
 	for _, option := range options {
 		option.apply(c)
 	}

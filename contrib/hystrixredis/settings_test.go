@@ -28,7 +28,12 @@ func incrInAWatch(ctx context.Context, client *redis.Client) error {
 	return client.Watch(ctx, func(tx *redis.Tx) error { return tx.Incr(ctx, "k").Err() }, "k")
 }
 
-func TestARegistrysAttemptTimeoutRepeatsNothing(t *testing.T) {
+func TestARegistrysAttemptTimeoutIsNotTheHooks(t *testing.T) {
+	r := newRigWith(t, command.AttemptTimeout(time.Nanosecond))
+	assert.NoError(t, r.Ping(t.Context()).Err())
+}
+
+func TestAnAttemptTimeoutRepeatsNothing(t *testing.T) {
 	r, ctx := newRigWith(t, command.Retries(3)), t.Context()
 	clone := r.WithTimeout(time.Hour)
 	for i, call := range []func() error{

@@ -33,8 +33,8 @@ type Quota struct {
 // share, and one that has none gets [Config.Unshared].
 //
 // A process that alone loses Redis for 4 s looks dead to the others. They take the share that it
-// still uses, so the fleet is over the quota by that share until it is back. A full pool or an
-// open circuit cuts it off too, so give the quota a client of its own, with no hook.
+// still uses, so the fleet is over the quota by that share until it is back. A full pool of
+// connections cuts it off too, so a busy service should give the quota a client of its own.
 func Open(ctx context.Context, client redis.UniversalClient, config Config) (*Quota, error) {
 	if client == nil {
 		return nil, errors.New("quota: Open needs a client, got nil")
