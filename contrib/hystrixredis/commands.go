@@ -9,13 +9,24 @@ import (
 )
 
 func isTransaction(cmds []redis.Cmder) bool {
+	if cmds[0].Name() == "asking" { // as a cluster begins one that was redirected
+		cmds = cmds[1:]
+	}
 	return len(cmds) > 1 && cmds[0].Name() == "multi" && cmds[len(cmds)-1].Name() == "exec"
 }
 
-// isCleanUp reports whether cmd takes a transaction's state off its connection.
-func isCleanUp(cmd redis.Cmder) bool {
-	name := cmd.Name()
-	return name == "unwatch" || name == "discard"
+// isFleetsOwn reports whether cmd is for a key of package fleet or quota. If a circuit could
+// refuse those, one that was forced open for the whole fleet would block its own release.
+func isFleetsOwn(cmd redis.Cmder) bool {
+	args, firstKey := cmd.Args(), 1
+	if name := cmd.Name(); name == "eval" || name == "evalsha" {
+		firstKey = 3
+	}
+	if firstKey >= len(args) {
+		return false
+	}
+	key, _ := args[firstKey].(string)
+	return strings.HasPrefix(key, "hystrix:{")
 }
 
 // mayBlock reports whether a healthy Redis may keep cmds waiting. In a transaction it never does.
@@ -55,10 +66,13 @@ func hasBlockOption(args []any, from int) bool {
 	return false
 }
 
-var ownTimeout, hasTimeoutField = baseType.FieldByName("_readTimeout")
-
 // hasOwnTimeout reports whether go-redis has lifted its ReadTimeout for cmd. It does that
 // for blocking commands, so this knows the ones that are newer than the list above.
 func hasOwnTimeout(cmd redis.Cmder) bool {
-	return hasTimeoutField && !baseOf(reflect.ValueOf(cmd)).FieldByIndex(ownTimeout.Index).IsZero()
+	base := baseOf(reflect.ValueOf(cmd))
+	if !base.IsValid() {
+		return false
+	}
+	timeout := base.FieldByName("_readTimeout")
+	return timeout.IsValid() && !timeout.IsZero()
 }
