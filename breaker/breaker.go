@@ -121,6 +121,13 @@ func (b *Breaker) Health() Health {
 	return b.healthLocked(now)
 }
 
+// Waiting returns how many admitted calls have yet to hear from the dependency. Streams
+// that have delivered, and leases, are left out.
+func (b *Breaker) Waiting() int {
+	b.mustExist()
+	return b.monitor.Waiting()
+}
+
 // Reset closes the circuit and forgets its health, and the calls in flight. It doesn't lift
 // any forcing.
 func (b *Breaker) Reset() {

@@ -49,6 +49,8 @@ type Command struct {
 	// Running counts functions that have yet to return, with hedges and those
 	// whose callers have left.
 	Running, PeakRunning int
+	// Waiting counts the calls among those that have yet to hear from the dependency.
+	Waiting int
 
 	// Latency is that of the calls whose function ran. RunTime is from its start
 	// to the outcome; TotalTime also has the wait for a turn, and the fallback.

@@ -93,7 +93,7 @@ func (g *gauge) judge(calls *tally, openedOrClosed bool, now moment) {
 		}
 	}
 	e.add(calls, now)
-	g.unanswered, g.stuckCalls = g.isUnanswered(), g.stuck.count(g.Command)
+	g.unanswered, g.stuckCalls = g.isUnanswered(), g.stuck.calls
 	g.errors = e.sum.errors() + choose(g.unanswered, e.sum[cancelled], 0)
 	g.judged = g.errors + e.sum.answers()
 	g.level = g.findLevel()

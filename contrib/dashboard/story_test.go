@@ -135,7 +135,7 @@ func TestHungCallsAreStuck(t *testing.T) {
 
 func TestCallsThatAreMeantToLastAreNotStuck(t *testing.T) {
 	inScene(t, func(t *testing.T, s *scene) {
-		slow, bursts, held := define(s.reg, "Slow", command.Timeout(command.Forever)), define(s.reg, "Bursts", command.Timeout(command.Forever)), define(s.reg, "Held")
+		slow, bursts, held := define(s.reg, "Slow", command.Timeout(command.Forever)), define(s.reg, "Bursts", command.Timeout(command.Forever)), define(s.reg, "Held", command.Timeout(command.Forever))
 		slow.call(1, take(8*time.Second))
 		_, lease, err := held.Hold(s.ctx, succeed)
 		require.NoError(t, err)

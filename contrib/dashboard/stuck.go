@@ -3,7 +3,6 @@ package dashboard
 import (
 	"time"
 
-	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/command/metrics"
 )
 
@@ -30,7 +29,7 @@ type stretch struct {
 
 func (s *stuck) observe(before, c *metrics.Command, elapsed time.Duration) {
 	w, ended := &s.watch, c.RunTimeHistogram.Count-before.RunTimeHistogram.Count
-	w.elapsed, w.fewest = w.elapsed+elapsed, min(w.fewest, waiting(c))
+	w.elapsed, w.fewest = w.elapsed+elapsed, min(w.fewest, c.Waiting)
 	w.ended, w.burst = w.ended+ended, max(w.burst, ended)
 	runSeconds := c.RunTimeHistogram.Seconds - before.RunTimeHistogram.Seconds
 	if w.runSeconds += runSeconds; runSeconds >= float64(ended)*leastPatience.Seconds() { // those that ended had been stuck
@@ -48,7 +47,7 @@ func (s *stuck) observe(before, c *metrics.Command, elapsed time.Duration) {
 	if c.RunTime.Count > 0 {
 		s.patience = patienceFor(&c.RunTime)
 	}
-	*w = stretch{length: max(s.patience, leastPatience), fewest: waiting(c)}
+	*w = stretch{length: max(s.patience, leastPatience), fewest: c.Waiting}
 }
 
 func patienceFor(runTime *latency) time.Duration {
@@ -66,21 +65,4 @@ func (w *stretch) unexplained() int {
 	}
 	load := int64(2*w.runSeconds/w.elapsed.Seconds()) + 1
 	return max(w.fewest-int(min(w.ended, max(load, w.burst))), 0)
-}
-
-// count leaves out calls that have outlived a timeout. They are leases, or have timed out.
-func (s *stuck) count(c *metrics.Command) int {
-	if s.age > c.Settings.Timeout {
-		return 0
-	}
-	return s.calls
-}
-
-// waiting leaves out the calls of a command that is known to stream, which may run for ever,
-// and those of a balancer's instance, which its service's timeout bounds.
-func waiting(c *metrics.Command) int {
-	if c.Total.Events[command.EventEmit] > 0 || c.InstanceOf != "" {
-		return 0
-	}
-	return c.Running
 }

@@ -15,6 +15,7 @@ import (
 // A Command is what the definitions of one command share.
 type Command struct {
 	name, group, poolName string
+	instance              bool // of the service that is its group
 
 	Breaker   *breaker.Breaker
 	Semaphore *scheduler.Semaphore
@@ -80,7 +81,7 @@ func (s *Command) Slots(v *Version) scheduler.PoolStats {
 // newCommand gives a key's command its family's group, and a pool of its own unless the family names one.
 func (r *Registry) newCommand(name string, o *Options, family, host *Command) *Command {
 	s := &Command{
-		name: name, serial: r.nextSerialLocked(), host: host, namedPool: o.Pool != "",
+		name: name, serial: r.nextSerialLocked(), host: host, namedPool: o.Pool != "", instance: o.Instance,
 		group: cmp.Or(o.Group, name), poolName: cmp.Or(o.Pool, o.Group, name),
 		Breaker:   r.Board.New(name, breaker.Defaults()),
 		Semaphore: cmp.Or(r.drainingSemaphores[name], scheduler.NewSemaphore(0)),

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rxhystrix/hystrix/command/metrics"
@@ -39,7 +38,7 @@ func (r *Registry) Snapshot() metrics.Snapshot {
 	for i, s := range commands {
 		v, c := s.current.Load(), &snapshot.Commands[i]
 		latency := s.read(now, v, c)
-		if c.KeyOf = families[s]; c.KeyOf == "" && isInstance(c) {
+		if c.KeyOf = families[s]; s.instance {
 			c.InstanceOf = c.Group
 		}
 		c.Settings.Faults = r.Faults(v.Values)
@@ -64,7 +63,7 @@ func (r *Registry) Snapshot() metrics.Snapshot {
 
 func (s *Command) read(now clock.Instant, v *Version, c *metrics.Command) *meter.Latency {
 	c.Name, c.Group, c.Pool, c.Serial = s.name, s.group, v.pool.name, s.serial
-	c.State, c.Health = s.Breaker.State(), s.Breaker.Health()
+	c.State, c.Health, c.Waiting = s.Breaker.State(), s.Breaker.Health(), s.Breaker.Waiting()
 	c.Slots = s.Slots(v)
 	c.Settings = metrics.Settings{
 		Semaphore:      !v.Pooled,
@@ -80,12 +79,6 @@ func (s *Command) read(now clock.Instant, v *Version, c *metrics.Command) *meter
 		c.Settings.Timeout = setting.Timeout.In(v.Values)
 	}
 	return v.Meter.Read(now, c)
-}
-
-// isInstance knows a balancer's instance by how it is defined: under its service's name
-// and group, with no goroutine or timeout of its own.
-func isInstance(c *metrics.Command) bool {
-	return c.Settings.Semaphore && c.Settings.Timeout == call.Forever && strings.HasPrefix(c.Name, c.Group+"/")
 }
 
 // A poolSum adds up the commands of a pool. It is nil while there are none.

@@ -92,6 +92,7 @@ func codeCommand(c *coder, s *scale, row *metrics.Command) {
 	codeError(c, "lastFailure", &row.LastFailure)
 	c.time("", "lastFailureAt", &row.LastFailureAt)
 	count(c, "", "running", &row.Running)
+	count(c, "", "waiting", &row.Waiting)
 	count(c, "", "peakRunning", &row.PeakRunning)
 	s.distribution(c, "runTime", &row.RunTime)
 	s.distribution(c, "totalTime", &row.TotalTime)
