@@ -43,6 +43,7 @@ func (f *flags) parse(arguments []string, getenv func(string) string) (words []s
 	f.redis = cmp.Or(f.redis, getenv("HYSTRIXFLEET_REDIS"))
 	f.serviceName = cmp.Or(f.serviceName, getenv("HYSTRIXFLEET_SERVICE"))
 	f.author = cmp.Or(f.author, getenv("HYSTRIXFLEET_AUTHOR"), userAtHost())
+	f.listen = cmp.Or(f.listen, "127.0.0.1:7979") // an empty address would mean every interface
 	f.password = getenv("HYSTRIXFLEET_PASSWORD")
 	return words, f.check(set, words)
 }
@@ -61,7 +62,7 @@ func (f *flags) define() *flag.FlagSet {
 	})
 	set.StringVar(&f.author, "author", "", "")
 	set.StringVar(&f.replace, "replace", "", "")
-	set.StringVar(&f.listen, "listen", "127.0.0.1:7979", "")
+	set.StringVar(&f.listen, "listen", "", "")
 	set.Func("host", "", func(name string) error { f.hosts = append(f.hosts, name); return nil })
 	set.BoolVar(&f.controls, "controls", false, "")
 	return set

@@ -95,6 +95,24 @@ func TestSetGetUnsetAndHistory(t *testing.T) {
 $`, s.output("history", maxQueue))
 }
 
+func TestSettingAKeyThatNoInstanceHasIsWarnedOf(t *testing.T) {
+	s, reg := newShell(t), command.NewRegistry()
+	hystrix.NewCommand(reg, "Pay", func(context.Context, int) (int, error) { return 0, nil })
+	client := redis.NewClient(&redis.Options{Addr: s.redis.Addr()})
+	defer func() { _ = client.Close() }()
+	member, err := fleet.Join(t.Context(), reg, client, "shop")
+	require.NoError(t, err)
+	defer member.Leave()
+	require.Eventually(t, func() bool { return strings.Contains(s.output("instances"), "live") }, time.Minute, 20*time.Millisecond)
+
+	for key, warned := range map[string]bool{"Pay": false, "default": false, "pay": true, "Pa": true} {
+		for property, value := range map[string]string{forceOpen: "true", maxQueue: "5"} {
+			_, stderr := s.run(0, "set", strings.Replace(property, "Pay", key, 1), value)
+			assert.Equal(t, warned, strings.Contains(stderr, "no instance has its key"), "%s for %s", property, key)
+		}
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	s := newShell(t)
 	for want, arguments := range map[string][]string{
@@ -124,7 +142,7 @@ func TestAPasswordIsNeverShown(t *testing.T) {
 	s.redis.RequireAuth("right")
 	url := "redis://:sesame@" + s.redis.Addr()
 	s.env["HYSTRIXFLEET_REDIS"] = url
-	for _, arguments := range [][]string{{"get"}, {"-h"}, {url}, {"-" + url}, {"set", url, "1"}, {"set", forceOpen, url}, {"-for", url}, {"-cluster=" + url}} {
+	for _, arguments := range [][]string{{"get"}, {"-h"}, {url}, {"-" + url}, {"set", url, "1"}, {"set", forceOpen, url}, {"-for", url}, {"-cluster=" + url}, {strings.Replace(url, "redis", "valkey", 1)}} {
 		var out strings.Builder
 		run(t.Context(), arguments, func(name string) string { return s.env[name] }, &out, &out)
 		assert.NotEmpty(t, out.String())
@@ -192,9 +210,11 @@ func TestTheServerAnswersOnlyToItsOwnNamesAndItsPassword(t *testing.T) {
 
 func TestTheDefaultIsLoopbackAndControlsBeyondItNeedAPassword(t *testing.T) {
 	var f flags
-	f.define()
-	assert.Equal(t, "127.0.0.1:7979", f.listen)
-	assert.False(t, f.controls)
+	for _, arguments := range [][]string{{"serve"}, {"serve", "-listen", ""}} { // as from a variable that is not set
+		_, _ = f.parse(arguments, func(string) string { return "" })
+		assert.Equal(t, "127.0.0.1:7979", f.listen)
+		assert.False(t, f.controls)
+	}
 	assert.Contains(t, newShell(t).failure(1, "serve", "-controls", "-listen", "127.0.0.1:0", "-host", "fleet.example"), "HYSTRIXFLEET_PASSWORD")
 	for address, want := range map[string]bool{"127.0.0.1:1": true, "[::1]:1": true, ":1": false, "0.0.0.0:1": false, "192.0.2.1:1": false} {
 		f.listen = address

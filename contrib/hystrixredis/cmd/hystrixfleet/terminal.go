@@ -28,10 +28,10 @@ func plain(text string) string {
 
 // A URL that was put in the wrong place is quoted in the error, with its password. A password
 // may hold anything, so all the rest of the line goes.
-var quotedURL = regexp.MustCompile(`(?i)(redis|rediss|unix)://.*`)
+var quotedURL = regexp.MustCompile(`://.*`)
 
 func errorText(err error) string {
-	return plain(strings.TrimPrefix(quotedURL.ReplaceAllString(err.Error(), "$1://..."), "fleet: "))
+	return plain(strings.TrimPrefix(quotedURL.ReplaceAllString(err.Error(), "://..."), "fleet: "))
 }
 
 func printTable(out io.Writer, header []string, rows [][]string) error {
