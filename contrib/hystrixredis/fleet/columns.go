@@ -20,6 +20,7 @@ type coder struct {
 	reading bool
 	stored  map[string][]byte // when reading
 	size    int               // of all that is stored
+	texts   int               // the bytes of those read so far, with each repeat
 	out     []byte            // when writing
 	err     error
 
@@ -29,7 +30,8 @@ type coder struct {
 }
 
 type column struct {
-	name string
+	name string // when writing
+	text string // the last that was read, which a repeat shares
 	data []byte
 	last int // where the last cell begins
 	end  int // where the next cell to read begins, or where the last one written that is no repeat ends
@@ -46,7 +48,9 @@ func newReader(data []byte) (*coder, error) {
 	case data[0] > formatVersion:
 		return nil, fmt.Errorf("it is in format %d, and this release reads %d", data[0], formatVersion)
 	}
-	c, all := &coder{reading: true, size: len(data), stored: make(map[string][]byte, 128)}, column{data: data[1:]}
+	const usual = 112 // columns
+	c := &coder{reading: true, size: len(data), stored: make(map[string][]byte, usual), columns: make([]column, 0, usual)}
+	all := column{data: data[1:]}
 	for all.end < len(all.data) && c.err == nil {
 		name := c.readBytes(&all)
 		c.stored[string(name)] = c.readBytes(&all)
@@ -91,8 +95,7 @@ func (c *coder) rows(table string, n int, visit func(row int)) {
 // comes in two parts so that it is put together only for the first row.
 func (c *coder) begin(prefix, name string) *column {
 	if c.next == len(c.columns) {
-		full := c.table + "." + prefix + name
-		c.columns = append(c.columns, column{name: full, data: c.stored[full]})
+		c.addColumn(prefix, name)
 	}
 	col := &c.columns[c.next]
 	c.next++
@@ -106,6 +109,14 @@ func (c *coder) begin(prefix, name string) *column {
 		col.last = col.end
 	}
 	return col
+}
+
+func (c *coder) addColumn(prefix, name string) {
+	if c.reading {
+		c.columns = append(c.columns, column{data: c.stored[c.table+"."+prefix+name]})
+	} else {
+		c.columns = append(c.columns, column{name: c.table + "." + prefix + name})
+	}
 }
 
 // write adds a cell. One that repeats the last doesn't move end, and a zero comes before the first.
@@ -150,6 +161,15 @@ func (c *coder) readBytes(col *column) []byte {
 	}
 	col.end += int(n)
 	return col.data[col.end-int(n) : col.end]
+}
+
+func (c *coder) readText(col *column) string {
+	data := c.readBytes(col)
+	c.texts += len(data)
+	if c.need(c.texts <= maxReportLength); c.err == nil && string(data) != col.text {
+		col.text = string(data)
+	}
+	return col.text
 }
 
 func appendBytes(to, data []byte) []byte {
@@ -215,7 +235,7 @@ func text[S ~string](c *coder, prefix, name string, s *S) {
 	switch col := c.begin(prefix, name); {
 	case col == nil:
 	case c.reading:
-		*s = S(c.readBytes(col))
+		*s = S(c.readText(col))
 	default:
 		var cell [64]byte
 		col.write(appendBytes(cell[:0], []byte(*s)))

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -146,6 +147,37 @@ func TestAReportThatIsCutShortOrMakesNoSenseIsRefused(t *testing.T) {
 		spoil(&r.snapshot)
 		_, err := decodeReport(r.encode())
 		assert.ErrorIs(t, err, errMalformed, name)
+	}
+}
+
+func TestATextThatRepeatsCountsTowardTheLimitEachTime(t *testing.T) {
+	const rows = 200
+	r := randomReport(1)
+	r.skipped = make([]skip, rows)
+	c := &coder{out: r.encode()}
+	reason := strings.Repeat("x", 2*maxReportLength/rows)
+	c.rows("skipped", 1, func(int) { text(c, "", "reason", &reason) })
+	_, err := decodeReport(c.out)
+	assert.ErrorIs(t, err, errMalformed)
+}
+
+// BenchmarkDecodeReport reads what an instance with 50 busy commands publishes.
+func BenchmarkDecodeReport(b *testing.B) {
+	random := rand.New(rand.NewPCG(1, 0))
+	r := &report{name: "one", snapshot: metrics.Snapshot{Time: time.Now()}}
+	for i := range 50 {
+		name := fmt.Sprintf("inventory.GetItem%02d", i)
+		c := metrics.Command{Name: name, Group: name, Pool: name, Window: time.Second, RunTime: randomLatency(random, 300), TotalTime: randomLatency(random, 300)}
+		c.Slots.Limit, c.Slots.Reason, c.Recent.Calls, c.Total.Calls = 10, "idle", random.Int64N(100), random.Int64N(1e6)
+		r.snapshot.Commands, r.snapshot.Pools = append(r.snapshot.Commands, c), append(r.snapshot.Pools, metrics.Pool{Name: name, PoolStats: c.Slots})
+	}
+	data := r.encode()
+	b.ReportAllocs()
+	b.SetBytes(int64(len(data)))
+	for b.Loop() {
+		if _, err := decodeReport(data); err != nil {
+			b.Fatal(err)
+		}
 	}
 }
 

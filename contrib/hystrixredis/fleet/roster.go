@@ -13,7 +13,8 @@ import (
 // it is dropped, so a flush neither empties the page nor hides a silent instance.
 type roster struct {
 	service *Service
-	through int64 // the time on Redis's clock, in microseconds, up to which refresh has read
+	through int64  // the time on Redis's clock, in microseconds, up to which refresh has read
+	buffer  []byte // the report that refresh is decoding, of which nothing is kept
 
 	mu       sync.Mutex
 	entries  map[string]entry // by instance ID
@@ -83,7 +84,8 @@ func (r *roster) fetch(ctx context.Context, ids []string, heard map[string]time.
 		case data == "":
 			news[ids[i]] = entry{}
 		default:
-			if report, err := decodeReport([]byte(data)); err != nil {
+			r.buffer = append(r.buffer[:0], data...)
+			if report, err := decodeReport(r.buffer); err != nil {
 				r.service.bad.skip(store.key("instances"), ids[i], err)
 			} else {
 				news[ids[i]] = entry{heard[ids[i]], report}
