@@ -47,6 +47,7 @@ func TestSettingsOnFiveProcesses(t *testing.T) {
 		{"Redis is rolled back", s.rollBack},
 		{"Redis restarts empty, and an instance restarts while it is away", s.restartEmpty},
 		{"Redis is flushed", s.flush},
+		{"keys are given the wrong type", s.wrongTypes},
 		{"a frozen instance misses an unset and a flush", s.freezeInstance},
 		{"Redis freezes, and a forced circuit expires meanwhile", s.freezeRedis},
 		{"an unknown property, and bad data", s.unknownAndBad},
@@ -213,6 +214,14 @@ func (s *story) flush() {
 	s.agree(s.want)
 	s.awaitStored()
 	s.holds()
+}
+
+func (s *story) wrongTypes() {
+	require.NoError(s.t, s.client.MSet(s.t.Context(), settingsKey, "junk", "hystrix:{shop}:history", "junk", "hystrix:{shop}:instances", "junk").Err())
+	s.awaitStored()
+	s.holds()
+	s.prints(`(web-\d +live .*\n){5}`, "instances")
+	s.prints(`forceOpen +set to true`, "history")
 }
 
 func (s *story) freezeInstance() {

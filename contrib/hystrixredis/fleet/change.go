@@ -47,8 +47,12 @@ type record struct {
 
 const (
 	maxValueLength  = 1024
+	maxTextLength   = 1500
 	maxRecordLength = 64 << 10
 	maxOrder        = 1 << 53
+	// maxLead is how far an order may be ahead of the clock, about 140 years. Unlike maxOrder
+	// it moves on, so there is always room for another change.
+	maxLead = 1 << 52
 )
 
 func newID() string { return strings.ToLower(rand.Text()[:10]) }
@@ -74,8 +78,18 @@ func parseRecord(text string) (record, error) {
 		return record{}, errors.New("it lacks a valid v, order, id or property")
 	case r.temporary() && (r.Unset || r.Expires.Year() < 1970):
 		return record{}, errors.New("it has an expiry that makes no sense")
+	case !r.copyable():
+		return record{}, fmt.Errorf("it has a text that is longer than %d bytes", maxTextLength)
 	}
 	return r, nil
+}
+
+// copyable reports whether the changes that follow r, which quote it, will fit in a record.
+// JSON takes up to six bytes for each of theirs.
+func (r record) copyable() bool {
+	then := cmp.Or(r.Then, new(Value))
+	longest := max(len(r.Property), len(r.Value), len(r.Author), len(then.Value), len(then.Author))
+	return longest <= maxTextLength && (!r.temporary() || len(r.ID) <= maxTextLength)
 }
 
 func (r record) after(other record) bool {
@@ -95,7 +109,7 @@ func (r record) value() *Value {
 // expiry returns the change that ends r. It comes just after r and so before any later
 // change by an operator, whoever derives it and however late.
 func (r record) expiry() record {
-	c := Change{ID: r.ID + "-end", Property: r.Property, Unset: true, Author: r.Author, Time: r.Expires, Was: r.value(), Expired: true}
+	c := Change{ID: r.ID + "-end", Property: r.Property, Unset: true, Author: r.Author, Time: r.Expires.UTC(), Was: r.value(), Expired: true}
 	if r.Then != nil {
 		c.Value, c.Unset, c.Author = r.Then.Value, false, r.Then.Author
 	}

@@ -52,6 +52,9 @@ func (s *Service) Apply(ctx context.Context, author string, edits ...Edit) ([]Ch
 	if err := checkEdits(author, edits); err != nil || len(edits) == 0 {
 		return nil, err
 	}
+	if err := s.store.repair(ctx, s.bad); err != nil {
+		return nil, err
+	}
 	if err := s.awaitRestoring(ctx); err != nil {
 		return nil, err
 	}
@@ -65,7 +68,7 @@ func (s *Service) Apply(ctx context.Context, author string, edits ...Edit) ([]Ch
 			return nil, err
 		}
 		if written, err := s.store.write(ctx, stored, records); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w; the change may have been made all the same", err)
 		} else if written {
 			return changes, nil
 		}

@@ -156,10 +156,13 @@ func TestPastTheLimitOnlyANewPropertyIsRefused(t *testing.T) {
 	assert.NoError(t, err)
 }
 
-func TestABrokenHistoryKeepsNoCircuitFromBeingForced(t *testing.T) {
+func TestABrokenHistoryKeepsNothingFromBeingWrittenBack(t *testing.T) {
 	r := newRig(t)
-	require.NoError(t, r.redis.Set(historyKey, "not a sorted set"))
 	r.set(forceOpen, "true")
+	n := r.node()
+	r.flush()
+	require.NoError(t, r.redis.Set(historyKey, "not a sorted set"))
+	n.sync()
 	assert.Equal(t, map[string]string{forceOpen: "true"}, r.node().values())
 	_, err := r.History(t.Context())
 	assert.ErrorContains(t, err, "WRONGTYPE")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,6 +39,7 @@ type Member struct {
 	reg           *command.Registry
 	replica       *replica
 	log           *slog.Logger
+	bad           *badData
 	id, name      string
 	started       time.Time
 	publishErrors bool
@@ -54,6 +56,7 @@ type Member struct {
 //
 // The properties are loaded under the source "fleet SERVICE". They beat the sources that were
 // loaded before Join, so load files and the environment first. [command.Registry.Set] beats them.
+// Joining the same service again replaces that source, which is empty until Redis has answered.
 //
 // No circuit may stand between the client and Redis: forcing it open would block its own release.
 func Join(ctx context.Context, reg *command.Registry, client redis.UniversalClient, service string, options ...Option) (*Member, error) {
@@ -71,7 +74,7 @@ func Join(ctx context.Context, reg *command.Registry, client redis.UniversalClie
 		return nil, err
 	}
 	m.log = m.log.With("service", service)
-	m.replica = newReplica(reg, "fleet "+service, m.log)
+	m.replica, m.bad = newReplica(reg, "fleet "+service, m.log), newBadData(m.log)
 
 	ctx, m.stop = context.WithCancel(ctx)
 	m.done = make(chan struct{})
@@ -108,7 +111,6 @@ func waitBriefly(done <-chan struct{}) {
 func (m *Member) follow(ctx context.Context, tried func()) {
 	defer tried()
 	var last settings
-	bad := newBadData(m.log)
 	trouble := outage{log: m.log,
 		began: "hystrix: the fleet's properties are out of reach, and those in force stay",
 		ended: "hystrix: the fleet's properties are in reach again"}
@@ -116,15 +118,26 @@ func (m *Member) follow(ctx context.Context, tried func()) {
 		defer tried()
 		stale, err := m.store.isStale(ctx, last)
 		if err == nil && (stale || m.replica.ahead(last)) {
-			last, err = m.exchange(ctx, bad)
+			last, err = m.exchange(ctx)
 		}
-		trouble.note(ctx, err)
+		if err == nil { // one whose client was closed mustn't undo what its successor loads
+			m.replica.reload()
+		}
+		m.note(ctx, &trouble, err)
 	})
 }
 
+// note logs how an exchange with Redis went, and clears the way for the next if it can.
+func (m *Member) note(ctx context.Context, trouble *outage, err error) {
+	trouble.note(ctx, err)
+	if err != nil && strings.Contains(err.Error(), "WRONGTYPE") { // before Redis 7, a script's error has it in the middle
+		_ = m.store.repair(ctx, m.bad) // the same error will come again
+	}
+}
+
 // exchange merges both ways. It returns what Redis holds, or nothing if that must be read again.
-func (m *Member) exchange(ctx context.Context, bad *badData) (settings, error) {
-	stored, err := m.store.settings(ctx, bad)
+func (m *Member) exchange(ctx context.Context) (settings, error) {
+	stored, err := m.store.settings(ctx, m.bad)
 	if err != nil {
 		return settings{}, err
 	}

@@ -68,8 +68,9 @@ func (afterEach) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Proce
 
 func (f afterEach) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		defer f(cmd)
-		return next(ctx, cmd)
+		cmd.SetErr(next(ctx, cmd))
+		f(cmd)
+		return cmd.Err()
 	}
 }
 
@@ -138,4 +139,34 @@ func TestErrorsArePublishedOnlyIfAsked(t *testing.T) {
 	published, err := decodeReport(n.report(nil).encode())
 	require.NoError(t, err)
 	assert.EqualError(t, published.snapshot.Commands[0].LastFailure, "no card for ann@example.com")
+}
+
+func TestAnExpiryOfAMemberThatLeftUndoesNothingOfTheNext(t *testing.T) {
+	r := newRig(t)
+	r.apply("ann", Edit{Property: timeout, Value: "5", For: time.Hour})
+	r.set(retries, "1")
+	left := r.node()
+	r.unset(timeout)
+	r.unset(retries)
+	r.set(forceOpen, "true")
+	m, err := Join(t.Context(), left.reg, r.client, "shop", logTo(left.logged))
+	require.NoError(t, err)
+	defer func() { m.Leave(); <-m.done }()
+	left.await(map[string]string{forceOpen: "true"})
+
+	left.replica.update(func(*logLines) {
+		left.replica.latest[timeout] = held{left.replica.latest[timeout].record, time.Now()}
+	})
+	left.await(map[string]string{forceOpen: "true"})
+}
+
+func TestAnEditWhoseReplyIsLostSaysThatItMayHaveBeenMade(t *testing.T) {
+	r := newRig(t)
+	r.client.AddHook(afterEach(func(cmd redis.Cmder) {
+		if r.redis.HGet(settingsKey, forceOpen) != "" {
+			cmd.SetErr(errors.New("i/o timeout"))
+		}
+	}))
+	_, err := r.Apply(t.Context(), "ann", Edit{Property: forceOpen, Value: "true"})
+	assert.ErrorContains(t, err, "may have been made")
 }

@@ -114,7 +114,6 @@ type node struct {
 	t *testing.T
 	*Member
 	logged *logBuffer
-	bad    *badData
 }
 
 func newRegistry() *command.Registry {
@@ -145,12 +144,13 @@ func (r *rig) node() *node {
 func newNode(t *testing.T) *node {
 	reg, logged := newRegistry(), new(logBuffer)
 	m := &Member{reg: reg, log: logged.logger(), replica: newReplica(reg, "fleet shop", logged.logger())}
-	return &node{t, m, logged, newBadData(m.log)}
+	m.bad = newBadData(m.log)
+	return &node{t, m, logged}
 }
 
 func (n *node) sync() *node {
 	n.t.Helper()
-	_, err := n.exchange(n.t.Context(), n.bad)
+	_, err := n.exchange(n.t.Context())
 	require.NoError(n.t, err)
 	return n
 }

@@ -36,7 +36,7 @@ func (m *Member) publish(ctx context.Context) {
 		m.log.Warn("hystrix: the fleet is shown only the first of this instance's commands and pools", "limit", maxRows)
 	})
 	repeat(ctx, publishInterval, func() {
-		trouble.note(ctx, m.store.publish(ctx, m.id, m.report(tooMany).encode()))
+		m.note(ctx, &trouble, m.store.publish(ctx, m.id, m.report(tooMany).encode()))
 	})
 
 	// An empty report says that it has left. Deleting the key would look like a flush.

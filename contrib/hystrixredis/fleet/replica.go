@@ -43,7 +43,8 @@ func newReplica(reg *command.Registry, source string, log *slog.Logger) *replica
 func (r *replica) merge(stored settings) (lacking []record) {
 	r.update(func(lines *logLines) {
 		for property, theirs := range stored.records {
-			if theirs.after(r.latest[property].record) {
+			// Where one change has two texts, as after an edit by hand, all take the one in Redis.
+			if ours := r.latest[property]; !ours.after(theirs) && ours.text != theirs.text {
 				// Counting from the reply errs late. Erring early would end the change for everyone.
 				theirs = theirs.at(stored.now)
 				r.acceptLocked(held{theirs, stored.received.Add(theirs.Expires.Sub(stored.now))}, lines)
@@ -123,6 +124,14 @@ func (r *replica) update(change func(*logLines)) {
 		return
 	}
 	r.loaded = values
+}
+
+// reload puts the properties back, in case another has written to the source. A member that
+// has left this registry does that when a change of its own expires.
+func (r *replica) reload() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_ = r.reg.Load(r.source, r.loaded) // they have been loaded before
 }
 
 func (r *replica) expireLocked(lines *logLines) {

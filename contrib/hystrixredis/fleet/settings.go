@@ -79,6 +79,8 @@ func (s *settings) add(field, text string) error {
 		return err
 	case r.Property != field:
 		return fmt.Errorf("it is a change of another property, %.100q", r.Property)
+	case r.Order > s.now.UnixMicro()+maxLead:
+		return errors.New("its order is too far in the future")
 	}
 	s.records[field] = r
 	return nil
