@@ -26,7 +26,7 @@ func detachAttempt(c *call.Call, inner *call.Link, next func(call.Value) bool) e
 	if !pooled || c.Inline {
 		return inner.Run(c, next)
 	}
-	a := &detachedAttempt{returned: make(chan error), drop: c.RetainCommand()}
+	a := &detachedAttempt{returned: make(chan struct{}), drop: c.RetainCommand()}
 	defer a.await(c, pool)
 	if next != nil {
 		return relayValues(c, a, inner, next)
@@ -36,7 +36,7 @@ func detachAttempt(c *call.Call, inner *call.Link, next func(call.Value) bool) e
 
 // A detachedAttempt runs in its call's slot, unless it is left behind.
 type detachedAttempt struct {
-	returned chan error // closed by then
+	returned chan struct{} // closed by then
 	drop     func()
 }
 

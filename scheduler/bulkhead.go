@@ -122,11 +122,11 @@ const grace = 10 * time.Millisecond
 
 // linger waits for a function that was told to stop, so that its slot is free
 // for the subscriber's next call. It reports whether the function has returned.
-func linger(c *call.Call, done <-chan error) bool {
+func linger[T any](c *call.Call, done <-chan T) bool {
 	timer := time.NewTimer(grace)
 	defer timer.Stop()
 	select {
-	case <-done: //nolint:errcheck // the call is a success, and a panic has been logged
+	case <-done:
 		return true
 	case <-timer.C:
 	case <-c.Abandoned():
