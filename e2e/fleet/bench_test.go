@@ -44,7 +44,7 @@ func BenchmarkFleet(b *testing.B) {
 		for _, reg := range registries {
 			require.NoError(b, reg.Set("hystrix.command.Marker.circuitBreaker.forceOpen", strconv.FormatBool(open)))
 		}
-		shown := eval[float64](page, fmt.Sprintf(awaitMarker, map[bool]string{true: "forced open", false: "closed"}[open]))
+		shown := eval[float64](page, fmt.Sprintf(awaitMarker, open))
 		lags = append(lags, shown/1000-float64(began.UnixMilli())/1000)
 		mostSilent = max(mostSilent, silent())
 	}
@@ -63,11 +63,12 @@ func BenchmarkFleet(b *testing.B) {
 	}
 }
 
-// awaitMarker gives the time at which the marker's card reads a state, with no "on 3 of 40" after it.
+// awaitMarker gives the time at which the marker is open in every instance, or in none. While it
+// is open in any, it has the first card, which reads "forced open on 3 of 40" until it is in all.
 const awaitMarker = `new Promise((done) => {
-	const card = [...document.querySelectorAll(".card")].find((card) => card.querySelector("h2").textContent === "Marker");
-	const state = card.querySelector(".state");
-	const look = () => state.textContent === %q && (observer.disconnect(), done(Date.now()));
+	const state = document.querySelector(".card header .state");
+	const arrived = () => %t ? state.textContent === "forced open" : !state.textContent.includes("open");
+	const look = () => arrived() && (observer.disconnect(), done(Date.now()));
 	const observer = new MutationObserver(look);
 	observer.observe(state, { subtree: true, childList: true, characterData: true });
 	look();
