@@ -2,13 +2,19 @@ package observabletest_test
 
 import (
 	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/rxhystrix/hystrix"
 	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/command/metrics"
+	"github.com/rxhystrix/hystrix/contrib/eureka"
 	"github.com/rxhystrix/hystrix/contrib/hystrixhttp"
 	"github.com/rxhystrix/hystrix/internal/stream"
 	"github.com/rxhystrix/hystrix/observable"
@@ -170,6 +176,38 @@ var instanceRows = []row{
 			return observable.Map(hystrixhttp.DNS("films.test", 80, hystrixhttp.Resolver(&growingResolver{call: r.call})), length)
 		})
 	}},
+	{covers: "hystrixhttp.SRV", neverLong: true, build: func(r *rig) ints {
+		return observable.Defer(func() ints {
+			resolver := &srvResolver{growingResolver{call: func() {}}, r.call}
+			return observable.Map(hystrixhttp.SRV("films.test", hystrixhttp.Resolver(resolver)), length)
+		})
+	}},
+	{covers: "eureka.Instances", neverLong: true, build: func(*rig) ints {
+		return observable.Defer(func() ints {
+			lists := eureka.Instances("http://eureka.test", "films", eureka.Transport(new(growingEureka)), eureka.Refresh(time.Second))
+			return observable.Map(lists, length)
+		})
+	}},
+}
+
+// An srvResolver has one target, whose addresses grow.
+type srvResolver struct {
+	growingResolver
+	lookUp func()
+}
+
+func (r *srvResolver) LookupSRV(context.Context, string, string, string) (string, []*net.SRV, error) {
+	r.lookUp()
+	return "", []*net.SRV{{Target: "films.test.", Port: 80}}, nil
+}
+
+// A growingEureka lists one more instance each time that it is asked.
+type growingEureka struct{ instances []string }
+
+func (e *growingEureka) RoundTrip(*http.Request) (*http.Response, error) {
+	e.instances = append(e.instances, fmt.Sprintf(`{"hostName": "film%d", "status": "UP", "port": {"$": 80}}`, len(e.instances)))
+	body := `{"application": {"instance": [` + strings.Join(e.instances, ",") + `]}}`
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(body))}, nil
 }
 
 // RxGo has no way to wait for a source to attach or to finish.
