@@ -22,7 +22,7 @@ type recorder struct {
 	started  time.Time
 
 	pendingMu sync.Mutex
-	pending   []breaker.Change // listed with the first sample that shows them
+	pending   []breaker.Change // listed with the next sample
 
 	mu        sync.Mutex
 	tick      int       // seconds from started to the last sample
@@ -68,17 +68,25 @@ func (r *recorder) note(c breaker.Change) {
 	r.pending = append(r.pending, c)
 }
 
+func (r *recorder) takePending() (changes []breaker.Change) {
+	r.pendingMu.Lock()
+	defer r.pendingMu.Unlock()
+	changes, r.pending = r.pending, nil
+	return changes
+}
+
 func (r *recorder) sample() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	began := time.Now()
 	now := moment{began, int(began.Sub(r.started) / time.Second)}
 	seconds := now.tick - r.tick
+	changes := r.takePending() // before the read, so that it shows each of them
 	var instances []Instance
 	if instances, r.problem = r.read(); r.problem == nil {
 		r.readProcesses(instances, now)
 		r.gather()
-		r.listChanges(now.Time)
+		r.listChanges(changes, now.Time)
 		r.judge(now.Time)
 		r.sampled = now.Time
 	}
@@ -156,16 +164,12 @@ func (r *recorder) fold(c *circuit) {
 	}
 }
 
-// listChanges holds back those that came after the sample began, which it may not show.
-func (r *recorder) listChanges(now time.Time) {
-	r.pendingMu.Lock()
-	r.pending = slices.DeleteFunc(r.pending, func(change breaker.Change) bool {
-		if c := r.circuits[change.Name]; c != nil && !change.At.After(now) {
-			c.listChange(&change)
+func (r *recorder) listChanges(changes []breaker.Change, now time.Time) {
+	for i := range changes {
+		if c := r.circuits[changes[i].Name]; c != nil {
+			c.listChange(&changes[i])
 		}
-		return !change.At.After(now)
-	})
-	r.pendingMu.Unlock()
+	}
 	for _, card := range r.cards {
 		for _, c := range append([]*circuit{card}, card.members...) {
 			if len(c.own) > 0 {

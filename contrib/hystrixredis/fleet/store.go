@@ -63,14 +63,18 @@ func (s store) run(ctx context.Context, script *redis.Script, keys []string, arg
 }
 
 // repeat runs step now and then once each interval, until ctx ends.
+//
+// It has no ticker, because under testing/synctest Go 1.26's race detector can crash when
+// two goroutines read overdue tickers at once.
 func repeat(ctx context.Context, interval time.Duration, step func()) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
 	for ctx.Err() == nil {
+		due := time.Now().Add(interval)
 		step()
-		select {
-		case <-ctx.Done():
-		case <-ticker.C:
+		if wait := time.Until(due); wait > 0 {
+			select {
+			case <-ctx.Done():
+			case <-time.After(wait):
+			}
 		}
 	}
 }
