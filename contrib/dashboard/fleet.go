@@ -11,7 +11,7 @@ import (
 // A Fleet is the processes of one service. Its methods are called concurrently.
 type Fleet interface {
 	// Instances returns what was last heard from each process, sorted by name. It is
-	// called twice a second, and must not wait. An error says that the fleet's source is
+	// called four times a second, and must not wait. An error says that the fleet's source is
 	// out of reach: the page shows its text, and marks its own figures as stale.
 	Instances() ([]Instance, error)
 

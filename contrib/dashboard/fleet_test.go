@@ -231,7 +231,7 @@ func TestUnreachableFleetIsSaidToBe(t *testing.T) {
 		page := watchFleet(t, f)
 		work(all, 2, 5, succeed)
 		before := page.update("")
-		assert.LessOrEqual(t, before.Wait, int64(500))
+		assert.LessOrEqual(t, before.Wait, int64(250))
 		f.edit(func() { f.err = errors.New("the store is away") })
 		work(all, 3, 5, succeed)
 		during := page.update(before.Cursor)
@@ -316,9 +316,9 @@ func BenchmarkFleet(b *testing.B) {
 	page := dashboard.NewFleet(stopped, f)
 	b.ReportAllocs()
 	for round := 0; b.Loop(); round++ {
-		for i := round % 2; i < len(f.instances); i += 2 {
+		for i := round % 4; i < len(f.instances); i += 4 {
 			f.instances[i].Snapshot.Time = time.Now()
 		}
-		dashboard.SampleLater(page, time.Second/2)
+		dashboard.SampleLater(page, time.Second/4)
 	}
 }

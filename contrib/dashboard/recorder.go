@@ -28,7 +28,7 @@ type recorder struct {
 	tick      int       // seconds from started to the last sample
 	sampled   time.Time // the last time that the source could be read
 	problem   error     // why it can't be now
-	due       time.Time // when the next sample should be ready
+	due       time.Time // when the next sample begins; a page that asks then waits for mu, and gets it at once
 	processes []*process
 	circuits  map[string]*circuit
 	cards     []*circuit // sickest first
@@ -41,7 +41,7 @@ func newRecorder(read func() ([]Instance, error), fleet bool) *recorder {
 	return &recorder{
 		read: read, fleet: fleet, run: rand.Text() + ".", started: time.Now(), circuits: map[string]*circuit{},
 		// A fleet's snapshots are up to a second old already.
-		interval: choose(fleet, time.Second/2, time.Second),
+		interval: choose(fleet, time.Second/4, time.Second),
 	}
 }
 
@@ -100,7 +100,7 @@ func (r *recorder) sample() {
 			c.history.extend(c.point(), seconds)
 		}
 	}
-	r.tick, r.due = now.tick, time.Now().Add(r.interval-began.Sub(r.started)%r.interval)
+	r.tick, r.due = now.tick, began.Add(r.interval-began.Sub(r.started)%r.interval)
 }
 
 func (r *recorder) readProcesses(instances []Instance, now moment) {

@@ -13,7 +13,7 @@ type update struct {
 	Cursor    string        `json:"cursor"`
 	Continues bool          `json:"continues"` // whether history goes on from the cursor that was sent
 	Time      int64         `json:"time"`      // 0 until there is data
-	Wait      int64         `json:"wait"`      // until the next update is ready
+	Wait      int64         `json:"wait"`      // until it is time to ask again
 	Problem   string        `json:"problem,omitzero"`
 	Circuits  []circuitView `json:"circuits"`
 	Limits    []limitView   `json:"limits"`

@@ -24,10 +24,10 @@ var simulated = flag.Int("instances", 1000, "how many instances BenchmarkFleet s
 //	go test -run NONE -bench Fleet -benchtime 30x ./fleet
 func BenchmarkFleet(b *testing.B) {
 	s := newSite(b, 0)
+	page := openBrowser(b) // first, since starting it takes whole seconds of the CPU that the instances share
 	registries := simulateTraffic(b)
 	simulateInstances(b, s, registries)
 	url, server := s.serve()
-	page := openBrowser(b)
 	page.visit(url)
 	silent := func() float64 {
 		live, _, _ := strings.Cut(strings.ReplaceAll(page.text("#reporting"), ",", ""), " ")

@@ -31,7 +31,7 @@ async function poll() {
     .then((response) => response.json())
     .catch((error) => ({ failure: error.name === "TimeoutError" ? "no answer" : error.message, wait: POLL_MS }));
   if (mine !== polls) return;
-  nextPoll = setTimeout(poll, Math.min(Math.max(update.wait + 20, POLL_MS / 5), POLL_MS));
+  nextPoll = setTimeout(poll, Math.min(Math.max(update.wait + 20, POLL_MS / 10), POLL_MS));
   problem = update.failure ?? "";
   if (!problem) {
     accept(update, mine);
