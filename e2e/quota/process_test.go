@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -30,7 +31,7 @@ const (
 // TestMain is also the program of the fleet's processes.
 func TestMain(m *testing.M) {
 	if dir := os.Getenv("QUOTA_TEST_DIR"); dir != "" {
-		if err := serve(dir, os.Getenv("QUOTA_TEST_REDIS")); err != nil {
+		if err := serve(dir, os.Getenv("QUOTA_TEST_REDIS"), os.Getenv("QUOTA_TEST_STRICT") != ""); err != nil {
 			log.Fatal(err)
 		}
 		return
@@ -40,13 +41,17 @@ func TestMain(m *testing.M) {
 
 // serve calls a command as often as the file "demand" says, for three minutes at most.
 // For each call that runs, it adds to the file "calls" two times between which it was admitted.
-func serve(dir, addr string) error {
+func serve(dir, addr string, strict bool) error {
+	options, err := redis.ParseURL("redis://" + addr)
+	if err != nil {
+		return err
+	}
 	calls, err := os.Create(filepath.Join(dir, "calls"))
 	if err != nil {
 		return err
 	}
 	ctx := context.Background()
-	q, err := quota.Open(ctx, redis.NewClient(&redis.Options{Addr: addr}), quota.Config{Service: "shop", Name: "maps", PerSecond: perSecond})
+	q, err := quota.Open(ctx, redis.NewClient(options), quota.Config{Service: "shop", Name: "maps", PerSecond: perSecond, Strict: strict})
 	if err != nil {
 		return err
 	}
@@ -75,12 +80,12 @@ type process struct {
 	dir string
 }
 
-func start(t *testing.T, addr string, demand float64) *process {
+func start(t *testing.T, addr string, demand float64, env ...string) *process {
 	p := &process{t: t, dir: t.TempDir()}
 	p.demand(demand)
 	p.Process = server.Start(t, func() *exec.Cmd {
 		cmd := exec.Command(os.Args[0])
-		cmd.Env = append(os.Environ(), "QUOTA_TEST_DIR="+p.dir, "QUOTA_TEST_REDIS="+addr, "GORACE=halt_on_error=1")
+		cmd.Env = append(slices.Concat(os.Environ(), env), "QUOTA_TEST_DIR="+p.dir, "QUOTA_TEST_REDIS="+addr, "GORACE=halt_on_error=1")
 		return cmd
 	}, func() error { return nil })
 	return p

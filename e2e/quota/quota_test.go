@@ -108,3 +108,30 @@ func TestTenProcessesShareAQuota(t *testing.T) {
 	t.Logf("%d calls, over the rate by %.1f at most", len(calls), most)
 	assert.LessOrEqual(t, most, float64(burst))
 }
+
+func TestAStrictQuotaHoldsWhenOnlySomeLoseRedis(t *testing.T) {
+	srv := server.StartRedis(t)
+	admin := redis.NewClient(&redis.Options{Addr: srv.Addr})
+	defer func() { _ = admin.Close() }()
+	admit := func() {
+		require.NoError(t, admin.Do(t.Context(), "ACL", "SETUSER", "far", "on", ">word", "~*", "+@all").Err())
+	}
+	admit()
+	var f fleet
+	for _, user := range slices.Repeat([]string{"far:word@", ""}, 5) {
+		f = append(f, start(t, user+srv.Addr, 25, "QUOTA_TEST_STRICT=1"))
+	}
+	allCall := func() bool {
+		return !slices.ContainsFunc(f, func(p *process) bool { return fleet{p}.rate() == 0 })
+	}
+	require.Eventually(t, allCall, time.Minute, 100*time.Millisecond)
+
+	require.NoError(t, admin.Do(t.Context(), "ACL", "DELUSER", "far").Err()) // which closes their connections too
+	require.Eventually(t, func() bool { return admin.HLen(t.Context(), key).Val() == 5+1 }, time.Minute, 100*time.Millisecond)
+	f.awaitQuota(t, "half are cut off")
+	assert.Zero(t, f[:1].rate())
+
+	admit()
+	require.Eventually(t, allCall, time.Minute, 100*time.Millisecond)
+	assert.LessOrEqual(t, excess(f.calls()), float64(burst))
+}

@@ -2,6 +2,7 @@ package quota
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -33,6 +34,11 @@ type Config struct {
 	// Unshared is the calls a second of a process that has no share and can't reach Redis, as
 	// when it starts during an outage. They are on top of the quota. The default is none.
 	Unshared float64
+
+	// Strict is for a quota that must hold even if only some processes lose Redis. One that has
+	// been without it for 3 seconds refuses every call, so an outage of Redis stops them all.
+	// By default it keeps to its last share. See [Open].
+	Strict bool
 
 	// Logger is told of outages and bad data. The default is slog's.
 	Logger *slog.Logger
@@ -66,6 +72,8 @@ func (c Config) check() error {
 		return fmt.Errorf("quota: MaxWait must not be negative, got %v", c.MaxWait)
 	case c.Unshared != 0 && (!isRate(c.Unshared) || c.Unshared > c.PerSecond):
 		return fmt.Errorf("quota: Unshared must be zero, or from a millionth to PerSecond, got %v", c.Unshared)
+	case c.Unshared != 0 && c.Strict:
+		return errors.New("quota: Unshared is on top of the quota, so it can't go with Strict")
 	}
 	return nil
 }

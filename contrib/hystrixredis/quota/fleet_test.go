@@ -98,6 +98,7 @@ type fleet struct {
 
 type process struct {
 	*Quota
+	id     string
 	demand float64 // calls a second
 	taken  int
 	stop   func()
@@ -148,7 +149,7 @@ func (f *fleet) start(demand float64) *process {
 	m := newMember(f.config, f.store, fmt.Sprint("p", f.started))
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	p := &process{Quota: newQuota(m, m.leave), demand: demand, stop: func() { cancel(); running.Wait() }}
+	p := &process{Quota: newQuota(m, m.leave), id: m.id, demand: demand, stop: func() { cancel(); running.Wait() }}
 	running.Go(func() {
 		for ctx.Err() == nil {
 			wait := p.frozenFor()

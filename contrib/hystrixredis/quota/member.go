@@ -12,8 +12,8 @@ const (
 	// lease is how long a process may be silent before others take its slots. It is also how
 	// long processes have to claim theirs again after Redis has lost them.
 	lease = 4 * time.Second
-	// maxPause is how long a process may stand still, and be sure that its slots are its own.
-	maxPause = 3 * time.Second
+	// maxSilence is how long a process may be silent, and be sure that its slots are its own.
+	maxSilence = 3 * time.Second
 )
 
 // A member keeps a quota's share in step with the fleet. It belongs to one goroutine.
@@ -73,7 +73,7 @@ func (m *member) claim(ctx context.Context, slots slotSet) bool {
 // tell says to the fleet that we want these slots and no others, and reports whether Redis answered.
 // We let go before we say so, and take hold only after reading that nobody else claims a slot.
 func (m *member) tell(ctx context.Context, slots slotSet) bool {
-	if m.noticePause() {
+	if m.noticeLapse() {
 		slots = slotSet{}
 	}
 	held := m.own.claim.without(m.own.claim.without(slots))
@@ -82,7 +82,7 @@ func (m *member) tell(ctx context.Context, slots slotSet) bool {
 	m.own.claim = slots
 	u, sent := update{m.id, m.own, m.confirmed, m.peers.silent(m.read)}, time.Now()
 	v, err := m.exchange(ctx, u)
-	if m.own.claim = held; m.noticePause() || ctx.Err() != nil {
+	if m.own.claim = held; m.noticeLapse() || ctx.Err() != nil {
 		return false
 	}
 	if err == nil && v.records[m.id] != u.record.String() {
@@ -112,7 +112,7 @@ func (m *member) exchange(ctx context.Context, u update) (view, error) {
 
 func (m *member) learn(v view, sent time.Time) {
 	now := time.Now()
-	m.share.setClock(sent, now, v.now)
+	m.share.renew(sent, now, v.now)
 	if m.failing {
 		m.Logger.Info("hystrix: a quota has reached Redis again")
 		m.recovered = now
@@ -142,14 +142,14 @@ func (m *member) fail(err error) {
 	m.share.cutOff()
 }
 
-// noticePause reports whether the process has stood still, as when frozen, and so has lost its share.
-func (m *member) noticePause() bool {
-	paused := m.share.beat()
-	if paused {
-		m.Logger.Warn("hystrix: the process stood still, so it gives up its share of a quota and asks anew")
+// noticeLapse reports whether the process has been silent for too long, as when frozen, and so has lost its share.
+func (m *member) noticeLapse() bool {
+	lapsed := m.share.beat()
+	if lapsed {
+		m.Logger.Warn("hystrix: the process stood still or was out of touch, so it gives up its share of a quota and asks anew")
 		m.own.claim, m.confirmed = slotSet{}, 0
 	}
-	return paused
+	return lapsed
 }
 
 // leave gives the share back. The rounds must be over.

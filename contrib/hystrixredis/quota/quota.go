@@ -32,8 +32,9 @@ type Quota struct {
 // A share starts with no burst saved up. While Redis is away a process keeps to its last
 // share, and one that has none gets [Config.Unshared].
 //
-// A process that alone loses Redis for 4 s looks dead to the others. They take the share that it
-// still uses, so the fleet is over the quota by that share until it is back. A full pool of
+// A process that alone loses Redis can't tell that from an outage, and after 4 s the others
+// can't tell it from a dead one. They take the share that it still uses, so the fleet can be over
+// the quota by that share until it is back. [Config.Strict] rules that out. A full pool of
 // connections cuts it off too, so a busy service should give the quota a client of its own.
 func Open(ctx context.Context, client redis.UniversalClient, config Config) (*Quota, error) {
 	if client == nil {

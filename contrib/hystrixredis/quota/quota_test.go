@@ -204,6 +204,7 @@ func TestBadArguments(t *testing.T) {
 		{"Burst must be from 2", Config{Service: "a", Name: "b", PerSecond: 0.1, Burst: 1}},
 		{"MaxWait", Config{Service: "a", Name: "b", PerSecond: 1, MaxWait: -1}},
 		{"Unshared", Config{Service: "a", Name: "b", PerSecond: 1, Unshared: 2}},
+		{"Unshared", Config{Service: "a", Name: "b", PerSecond: 1, Unshared: 1, Strict: true}},
 	} {
 		_, err := Open(t.Context(), client, c.config)
 		assert.ErrorContains(t, err, c.want)

@@ -70,15 +70,19 @@ func TestSharesFollowDemandWithoutARoundTripForEachCall(t *testing.T) {
 
 // The fleet's run checks the bound at every step.
 func TestNoMishapPutsTheFleetOverByMoreThanTheBurst(t *testing.T) {
-	for _, config := range []Config{{PerSecond: 100}, {PerSecond: 100, Burst: 11}, {PerSecond: 3}} {
+	for _, config := range []Config{{PerSecond: 100}, {PerSecond: 100, Burst: 11}, {PerSecond: 3}, {PerSecond: 100, Burst: 12, Strict: true}} {
 		forSeeds(t, fmt.Sprint(config.PerSecond, ",", config.Burst), func(t *testing.T, seed uint64) {
 			demand := max(20, config.PerSecond/2)
 			f := newFleet(t, seed, config, each(10, demand)...)
 			for range 40 {
 				f.run(f.upTo(3 * time.Second))
 				f.mishap(demand)
+				if config.Strict && f.random.IntN(3) == 0 {
+					f.store.locked(func() { f.store.cutOff = f.processes[f.random.IntN(len(f.processes))].id })
+					f.run(f.upTo(15 * time.Second))
+				}
 			}
-			f.store.locked(func() { f.store.down = false })
+			f.store.locked(func() { f.store.down, f.store.cutOff = false, "" })
 			for _, p := range f.processes {
 				p.demand = max(demand, 5*config.PerSecond/float64(len(f.processes)))
 			}
@@ -230,6 +234,23 @@ func TestAProcessThatAloneLosesRedisAddsItsShareUntilItIsBack(t *testing.T) {
 		assert.InEpsilon(t, 100, f.run(3*time.Second), 0.05, "the slots that both had aren't dropped by both")
 		f.run(5 * time.Second)
 		assert.Positive(t, f.processes[0].taken)
+	})
+}
+
+func TestAStrictProcessThatLosesRedisStopsBeforeOthersTakeItsShare(t *testing.T) {
+	forSeeds(t, "", func(t *testing.T, seed uint64) {
+		f := newFleet(t, seed, Config{PerSecond: 100, Burst: 11, Strict: true}, each(2, 300)...)
+		f.run(10 * time.Second)
+		f.store.locked(func() { f.store.cutOff = "p1" })
+		assert.InEpsilon(t, 100, f.run(2*time.Second), 0.05, "a short outage costs nothing")
+		f.run(6 * time.Second)
+		assert.InEpsilon(t, 100, f.run(5*time.Second), 0.05)
+		assert.Zero(t, f.processes[0].taken)
+
+		f.store.locked(func() { f.store.cutOff = "" })
+		f.run(3 * time.Second)
+		assert.InEpsilon(t, 100, f.run(5*time.Second), 0.05)
+		assert.InEpsilon(t, 250, f.processes[0].taken, 0.3)
 	})
 }
 

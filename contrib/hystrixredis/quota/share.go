@@ -9,19 +9,21 @@ import (
 
 // A share is this process's part of a quota: what its calls take from, and its member adjusts.
 type share struct {
-	calls atomic.Int64 // since the member last asked
+	calls  atomic.Int64 // since the member last asked
+	strict bool
 
 	mu       sync.Mutex
 	shared   timetable
 	unshared *timetable // on our own clock; nil without Config.Unshared
 	stranded bool       // Redis has failed us, and we have had no slot since we began or stood still
 	hadSlots bool
+	renewed  time.Time // when the last write that Redis answered was sent
 	lastBeat time.Time // the member's last sign of life; zero once the quota is closed
 }
 
 func newShare(c Config) *share {
 	now := time.Now()
-	s := &share{shared: timetable{perSecond: c.PerSecond, burst: c.Burst}, lastBeat: now}
+	s := &share{strict: c.Strict, shared: timetable{perSecond: c.PerSecond, burst: c.Burst}, lastBeat: now}
 	if c.Unshared > 0 {
 		s.unshared = &timetable{perSecond: c.Unshared, burst: defaultBurst(c.Unshared), held: allSlots()}
 		s.unshared.setClock(now, now, 0)
@@ -35,7 +37,7 @@ func (s *share) take() (wait time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch now := time.Now(); {
-	case s.pausedLocked(now): // a call may run before the member has noticed
+	case s.lapsedLocked(now): // a call may run before the member has noticed
 		return math.MaxInt64
 	case s.stranded && s.unshared != nil:
 		return s.unshared.take(now)
@@ -59,10 +61,12 @@ func (s *share) hold(slots slotSet, at time.Duration) {
 	}
 }
 
-func (s *share) setClock(sent, received time.Time, at time.Duration) {
+// renew notes a round trip, during which Redis's time was at.
+func (s *share) renew(sent, received time.Time, at time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.shared.setClock(sent, received, at)
+	s.renewed = sent
 }
 
 // cutOff notes that Redis can't be used.
@@ -72,19 +76,23 @@ func (s *share) cutOff() {
 	s.stranded = !s.hadSlots
 }
 
-// beat notes that the member is running. If it had paused, the slots may be another's, so they are dropped.
-func (s *share) beat() (paused bool) {
+// beat notes that the member is running. If the slots have lapsed, they are dropped.
+func (s *share) beat() (lapsed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
-	if paused = s.pausedLocked(now); paused {
+	if lapsed = s.lapsedLocked(now); lapsed {
 		s.shared.held, s.hadSlots = slotSet{}, false
 	}
 	s.lastBeat = now
-	return paused
+	return lapsed
 }
 
-func (s *share) pausedLocked(now time.Time) bool { return now.Sub(s.lastBeat) > maxPause }
+// lapsedLocked reports whether the slots are too likely to be another's: the process has
+// stood still, or it is strict and Redis hasn't heard from it.
+func (s *share) lapsedLocked(now time.Time) bool {
+	return now.Sub(s.lastBeat) > maxSilence || s.strict && s.hadSlots && now.Sub(s.renewed) > maxSilence
+}
 
 // close gives no more turns. The member must have stopped.
 func (s *share) close() {
