@@ -70,3 +70,34 @@ func TestABalancerLosesNoRequestThroughOutagesAndADeployment(t *testing.T) {
 		assert.NotEmpty(w, w.requests("GET d:80"))
 	})
 }
+
+func TestABalancerLeavesAZoneThatIsDeadThoughListed(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.eureka("one", "a-east", "b-east", "c-west")
+		serveEast := func(h http.Handler) { w.serve("a-east:80", h); w.serve("b-east:80", h) }
+		serveEast(answer(200, "east"))
+		w.serve("c-west:80", answer(200, "west"))
+		reg := command.NewRegistry()
+		balancer := hystrixhttp.NewBalancer(w.Context(), reg, "orders", eureka.Instances(one, "orders", eureka.Zone("east"), eureka.Transport(w)))
+		client := &http.Client{Transport: hystrixhttp.NewTransport(reg, w, hystrixhttp.Balance(balancer))}
+		call := func(n int) map[string]int {
+			got := map[string]int{}
+			for range n {
+				var body []byte
+				if resp, err := client.Get("http://orders/"); err == nil {
+					body, _ = io.ReadAll(resp.Body)
+					_ = resp.Body.Close()
+				}
+				got[string(body)]++
+				time.Sleep(20 * time.Millisecond)
+			}
+			return got
+		}
+		assert.Equal(w, map[string]int{"east": 50}, call(50))
+		serveEast(hang)
+		assert.Greater(w, call(200)["west"], 180)
+		serveEast(answer(200, "east"))
+		call(1000)
+		assert.Equal(w, map[string]int{"east": 50}, call(50))
+	})
+}

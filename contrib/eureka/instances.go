@@ -119,8 +119,8 @@ func (w *watcher) isFromEureka(ctx context.Context, s *server, notFound reply) b
 
 func appPath(app string) string { return "/apps/" + url.PathEscape(strings.ToUpper(app)) }
 
-// choose turns what Eureka lists into the addresses to call.
-func (w *watcher) choose(ctx context.Context, listed []instance) (addresses []string) {
+// choose turns what Eureka lists into entries for a balancer.
+func (w *watcher) choose(ctx context.Context, listed []instance) []string {
 	var elapsed time.Duration
 	if !w.answered.IsZero() {
 		elapsed = time.Since(w.answered)
@@ -138,14 +138,18 @@ func (w *watcher) choose(ctx context.Context, listed []instance) (addresses []st
 
 	// Held instances may be gone, so they alone don't keep calls in the zone.
 	local := func(i instance) bool { return strings.EqualFold(string(i.Metadata.Zone), w.zone) }
-	localOnly := w.zone != "" && slices.ContainsFunc(usable, local)
+	preferLocal := w.zone != "" && slices.ContainsFunc(usable, local)
+	var near, far []string
 	for _, i := range slices.Concat(usable, held) {
-		if !localOnly || local(i) {
-			addresses = append(addresses, i.address())
+		if preferLocal && !local(i) {
+			far = append(far, i.address()+" priority=1")
+		} else {
+			near = append(near, i.address())
 		}
 	}
-	slices.Sort(addresses)
-	return slices.Compact(addresses)
+	slices.Sort(near)
+	slices.Sort(far)
+	return slices.Compact(append(near, far...))
 }
 
 // sift returns the instances that can be called, and counts those that users wouldn't expect to be left out.

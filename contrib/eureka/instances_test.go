@@ -193,12 +193,12 @@ func TestAZoneIsPreferredWhileItHasAnInstance(t *testing.T) {
 	inWorld(t, func(w *world) {
 		r := w.eureka("one", "a-east", "b-EAST", "c-west", "d")
 		f := w.follow(one, eureka.Zone("East"))
-		assert.Equal(w, "a-east b-EAST", f.after(0))
+		assert.Equal(w, "a-east b-EAST c-west priority=1 d priority=1", f.after(0))
 		assert.Equal(w, "a-east b-EAST c-west d", w.follow(one).after(0))
 		r.set("c-west", "d")
 		assert.Equal(w, "c-west d", f.after(poll))
 		r.set("a-east", "c-west", "d")
-		assert.Equal(w, "a-east", f.after(poll))
+		assert.Equal(w, "a-east c-west priority=1 d priority=1", f.after(poll))
 		r.restart("c-west")
 		assert.Equal(w, "a-east c-west d", f.after(poll), "a held instance may be gone")
 	})
@@ -207,7 +207,7 @@ func TestAZoneIsPreferredWhileItHasAnInstance(t *testing.T) {
 func TestZonesThatLookLikeNumbersMatch(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.eureka("one", "a", "b").change("b", "metadata", object{"zone": 2})
-		assert.Equal(w, "b", w.follow(one, eureka.Zone("2")).after(0))
+		assert.Equal(w, "b a priority=1", w.follow(one, eureka.Zone("2")).after(0))
 	})
 }
 

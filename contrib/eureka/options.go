@@ -34,8 +34,9 @@ func newConfig(options []Option) config {
 func Secure() Option { return Option{func(c *config) { c.secure = true }} }
 
 // Zone names this process's zone, which Spring keeps in the metadata "zone". [Register]
-// publishes it. [Instances] lists that zone alone, ignoring case, while Eureka has an
-// instance UP there, and otherwise all zones. The default, "", is no zone.
+// publishes it. While Eureka has an instance UP there, ignoring case, [Instances] lists those of
+// other zones last, as "host:port priority=1". A balancer then calls them only when this zone's
+// fail. The default, "", is no zone.
 func Zone(name string) Option { return Option{func(c *config) { c.zone = name }} }
 
 // Refresh is the time between reads, or between heartbeats, give or take a tenth. The

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -20,9 +19,6 @@ import (
 // ErrNoInstances matches the error of a request to a service whose list is empty.
 var ErrNoInstances = errors.New("no instances")
 
-// maxInstances bounds what a list can make the registry hold.
-const maxInstances = 10_000
-
 // A Balancer spreads a service's requests over its instances. It is safe for
 // concurrent use. Give it to a [Transport] by [Balance], or to a [Service].
 //
@@ -34,6 +30,16 @@ const maxInstances = 10_000
 // An attempt that a later hedge beats is a timeout for its instance, and one that an
 // earlier attempt beats counts neither way. One that had only the rest of the timeout
 // counts if it took over twice the instance's usual time.
+//
+// # Priorities and weights
+//
+// An entry may add a priority and a weight to its address, as in "10.0.0.7:8080 priority=1
+// weight=5". As in DNS SRV, each is up to 65535, and the lowest priority is preferred. The
+// defaults are 0 and 1. Where weights differ within a priority, picks are random in proportion.
+//
+// A request goes to another priority if the preferred instances are all open, full, or tried
+// already. A priority at which over a ninth of the attempts fail or time out also passes requests
+// on, more and more of them, until it keeps 1 in 32. Its answers win them back.
 //
 // # Host names and TLS
 //
@@ -55,17 +61,18 @@ type Balancer struct {
 	ready     chan struct{} // closed at the first list, or when there will be none
 	readyOnce sync.Once
 
-	mu        sync.Mutex
-	instances []*instance // replaced, never changed
-	cursor    int
-	listErr   error // why the stream of lists ended
+	mu      sync.Mutex
+	members []member // replaced, never changed
+	tiers   []*tier
+	start   int   // where each tier's turns begin
+	listErr error // why the stream of lists ended
 }
 
 // A BalancerOption adjusts [NewBalancer].
 type BalancerOption struct{ apply func(*Balancer) }
 
 // LeastLoaded sends each request to the instance with the fewest in flight from this
-// balancer. The default is round robin, from a random instance.
+// balancer, for its weight. The default is round robin, from a random instance.
 func LeastLoaded() BalancerOption { return BalancerOption{func(b *Balancer) { b.byLoad = true }} }
 
 // InstanceOptions sets up each instance's breaker, and may give it a limit or a
@@ -90,7 +97,7 @@ func NewBalancer(ctx context.Context, reg *command.Registry, service string, lis
 	need(reg != nil, "NewBalancer needs a registry", nil)
 	need(isAddress(service), "a service's name must be fit for a URL's host", fmt.Sprintf("%q", service))
 	b := &Balancer{registry: reg, service: service, host: strings.ToLower(service), ready: make(chan struct{})}
-	b.cursor = rand.IntN(1 << 30) // or programs that start together would all begin with one instance
+	b.start = rand.IntN(1 << 30) // or programs that start together would all begin with one instance
 	for _, option := range options {
 		option.apply(b)
 	}
@@ -116,85 +123,6 @@ func NewBalancer(ctx context.Context, reg *command.Registry, service string, lis
 	return b
 }
 
-// isAddress reports whether s is a host with an optional port, and nothing more.
-func isAddress(s string) bool {
-	u, err := url.Parse("//" + strings.ReplaceAll(s, "%", "%25"))
-	return err == nil && u.Host == s && u.Hostname() != ""
-}
-
-func (b *Balancer) setReady() { b.readyOnce.Do(func() { close(b.ready) }) }
-
-func (b *Balancer) current() []*instance {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.instances
-}
-
-// Instances returns the addresses in the current list.
-func (b *Balancer) Instances() []string {
-	var addresses []string
-	for _, i := range b.current() {
-		addresses = append(addresses, i.address)
-	}
-	return addresses
-}
-
-// update swaps in a list. Instances that stay keep their breakers, and requests in
-// flight to the others finish.
-func (b *Balancer) update(ctx context.Context, addresses []string) {
-	defer b.setReady()
-	leaving := map[string]*instance{}
-	for _, i := range b.current() {
-		leaving[i.address] = i
-	}
-	list, err := b.instancesAt(addresses, leaving)
-	if err != nil {
-		slog.ErrorContext(ctx, "hystrixhttp: part of a list of instances is left out", "service", b.service, "error", err)
-		if list == nil {
-			return
-		}
-	}
-	b.mu.Lock()
-	b.instances = list
-	b.mu.Unlock()
-	for _, i := range list {
-		delete(leaving, i.address)
-	}
-	for _, i := range leaving {
-		i.command.Retire()
-	}
-}
-
-// instancesAt returns the instances that it can, and the first reason for any other.
-func (b *Balancer) instancesAt(addresses []string, known map[string]*instance) (list []*instance, problem error) {
-	seen := map[string]bool{}
-	for n, address := range addresses {
-		if len(list) == maxInstances {
-			return list, fmt.Errorf("it has more than %d", maxInstances)
-		}
-		if seen[address] {
-			continue
-		}
-		seen[address] = true
-		i, err := known[address], error(nil)
-		if i == nil {
-			i, err = b.newInstance(address)
-		}
-		if err == nil {
-			list = append(list, i)
-		} else if problem == nil {
-			problem = fmt.Errorf("entry %d: %w", n, err)
-		}
-	}
-	return list, problem
-}
-
-func (b *Balancer) release() {
-	for _, i := range b.current() {
-		i.command.Retire()
-	}
-}
-
 // send is one run of a command's function, under ctx. It moves on from an instance that was
 // never sent the request, until none is left. It returns an attempt that has a response, or nil.
 func (b *Balancer) send(ctx context.Context, x *exchange, r *route) (*attempt, error) {
@@ -207,7 +135,7 @@ func (b *Balancer) send(ctx context.Context, x *exchange, r *route) (*attempt, e
 	var open []*instance // those passed for their health
 	var last error
 	for full, lastResort := false, false; ; {
-		i := b.pick(r, passed)
+		i, t := b.pick(r, passed)
 		if i == nil && (lastResort || full || open == nil) {
 			return nil, command.Unsent(b.exhausted(last))
 		}
@@ -219,7 +147,7 @@ func (b *Balancer) send(ctx context.Context, x *exchange, r *route) (*attempt, e
 			lastResort = true
 			continue
 		}
-		v := &visit{balancer: b, route: r, instance: i, unjudged: lastResort && slices.Contains(open, i)}
+		v := &visit{balancer: b, route: r, instance: i, tier: t, unjudged: lastResort && slices.Contains(open, i)}
 		v.attempt.exchange, v.attempt.visit = x, v
 		a, err := v.begin(ctx)
 		switch admitted := v.ctx != nil; {

@@ -3,6 +3,7 @@ package hystrixhttp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -14,10 +15,11 @@ import (
 )
 
 // Fixed is a list of instances that never changes. It panics unless each is a host
-// with an optional port, such as "10.0.0.7:8080".
+// with an optional port, such as "10.0.0.7:8080", and perhaps a priority and a weight: see [Balancer].
 func Fixed(addresses ...string) observable.Observable[[]string] {
 	for n, address := range addresses {
-		need(isAddress(address), "Fixed needs hosts with optional ports", fmt.Sprintf("something else as entry %d", n))
+		_, err := parseEntry(address)
+		need(err == nil, "Fixed needs hosts with optional ports", fmt.Sprintf("something else as entry %d", n))
 	}
 	return observable.Just(slices.Clone(addresses))
 }
@@ -72,6 +74,9 @@ func newDNS(host string, port uint16, options []DNSOption) *dns {
 	return d
 }
 
+// errIncomplete comes beside a list that will do until the next look-up, which is due at once.
+var errIncomplete = errors.New("there is more to look up")
+
 func (d *dns) watch(ctx context.Context, lookUp func(context.Context) ([]string, error), next func([]string) bool) error {
 	var last []string
 	for first, failing := true, false; ; first = false {
@@ -79,6 +84,9 @@ func (d *dns) watch(ctx context.Context, lookUp func(context.Context) ([]string,
 		wait := d.refresh
 		if ctx.Err() != nil {
 			return ctx.Err()
+		}
+		if errors.Is(err, errIncomplete) {
+			err, wait = nil, 0
 		}
 		if err != nil {
 			if !failing {

@@ -6,6 +6,9 @@ var Complaints = complaints
 func InOrder(b *Balancer) *Balancer {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.cursor = 0
+	b.start = 0
+	for _, t := range b.tiers {
+		t.cursor = 0
+	}
 	return b
 }

@@ -2,7 +2,6 @@ package hystrixhttp
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -24,13 +23,7 @@ type instance struct {
 	shutUntil time.Time
 }
 
-// The address stays out of the error, since a mistaken one may be a URL with a password.
-var errNotAddress = errors.New("it is not a host with an optional port")
-
 func (b *Balancer) newInstance(address string) (*instance, error) {
-	if !isAddress(address) {
-		return nil, errNotAddress
-	}
 	name := b.service + "/" + address
 	c, err := b.define(b.registry, name)
 	if err != nil {

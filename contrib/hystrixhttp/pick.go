@@ -1,117 +1,127 @@
 package hystrixhttp
 
 import (
-	"net/http"
-	"net/netip"
+	"cmp"
+	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rxhystrix/hystrix/breaker"
 )
 
 // A route is where one call has been. Its balancer's mutex guards it.
-type route struct{ stops map[*instance]stop }
+type route struct {
+	stops map[*instance]stop
+	tier  *tier // the last stop's
+}
 
 type stop struct{ visits, running int }
 
 // recheck is the longest that an open instance goes unasked, in case its settings change.
 const recheck = time.Second
 
-// A rank orders instances for one pick, lowest first: whether its circuit is known
-// to be open, this call's attempts there now, those so far, and then its load.
-type rank [4]int
+// A rank orders instances for one pick, lowest first.
+type rank struct {
+	// fit is whether its circuit is known to be open, this call's attempts there now, and
+	// those so far. It counts for more than priority.
+	fit        [3]int
+	load, draw float64 // these count only within a tier
+}
 
-func (b *Balancer) rankLocked(i *instance, r *route, now time.Time) rank {
-	s := r.stops[i]
-	k := rank{0, s.running, s.visits, 0}
-	if now.Before(i.shutUntil) && i.breaker.State() != breaker.Closed {
-		k[0] = 1
+func (k rank) compareFit(other rank) int { return slices.Compare(k.fit[:], other.fit[:]) }
+
+func (k rank) before(other rank) bool {
+	return cmp.Or(k.compareFit(other), cmp.Compare(k.load, other.load), cmp.Compare(k.draw, other.draw)) < 0
+}
+
+func (b *Balancer) rankLocked(t *tier, m *member, r *route, now time.Time) rank {
+	s := r.stops[m.instance]
+	k := rank{fit: [3]int{0, s.running, s.visits}}
+	if now.Before(m.shutUntil) && m.breaker.State() != breaker.Closed {
+		k.fit[0] = 1
 	}
 	if b.byLoad {
-		k[3] = i.load
+		k.load = float64(m.load)
+	}
+	if t.weighted {
+		// Each one's chance of the least draw is in proportion to its weight, whichever take
+		// part. RFC 2782 gives a weight of 0 a very small chance.
+		weight := max(float64(m.entry.weight), 0.001)
+		k.load, k.draw = k.load/weight, rand.ExpFloat64()/weight
 	}
 	return k
 }
 
-// pick takes the best instance that is not passed, or returns nil. Ties go round.
-func (b *Balancer) pick(r *route, passed map[*instance]bool) *instance {
-	now := time.Now()
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	best, bestRank := -1, rank{}
-	for step := range b.instances {
-		n := (b.cursor + step) % len(b.instances)
-		if passed[b.instances[n]] {
+// A candidate is the best member of a tier for one pick. Its tier is nil if there is none.
+type candidate struct {
+	tier  *tier
+	index int
+	rank  rank
+}
+
+// bestLocked leaves out those that are passed. Ties go round.
+func (b *Balancer) bestLocked(t *tier, r *route, passed map[*instance]bool, now time.Time) (best candidate) {
+	for step := range t.members {
+		n := (t.cursor + step) % len(t.members)
+		if passed[t.members[n].instance] {
 			continue
 		}
-		if k := b.rankLocked(b.instances[n], r, now); best < 0 || slices.Compare(k[:], bestRank[:]) < 0 {
-			best, bestRank = n, k
+		if k := b.rankLocked(t, &t.members[n], r, now); best.tier == nil || k.before(best.rank) {
+			best = candidate{t, n, k}
 		}
-		if bestRank == (rank{}) {
+		if best.rank == (rank{}) {
 			break
 		}
 	}
-	if best < 0 {
-		return nil
-	}
-	// If a retry took a turn too, the failing one of two would get every first attempt.
-	if r.stops == nil {
-		r.stops = map[*instance]stop{}
-		b.cursor = best + 1
-	}
-	i := b.instances[best]
-	r.stops[i] = stop{r.stops[i].visits + 1, r.stops[i].running + 1}
-	i.load++
-	return i
+	return best
 }
 
-// leave undoes the load of a pick. If the instance's circuit refused, it says how.
-func (b *Balancer) leave(r *route, i *instance, refusal *breaker.OpenError) {
+// pick takes the best instance that is not passed, or returns nil.
+func (b *Balancer) pick(r *route, passed map[*instance]bool) (*instance, *tier) {
+	now := time.Now()
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if len(b.tiers) == 0 {
+		return nil, nil
+	}
+	first := firstChoice(b.tiers)
+	best := b.bestLocked(first, r, passed, now)
+	for _, t := range b.tiers {
+		if t == first || best.tier != nil && best.rank.compareFit(rank{}) == 0 {
+			continue
+		}
+		if c := b.bestLocked(t, r, passed, now); best.tier == nil || c.tier != nil && c.rank.compareFit(best.rank) < 0 {
+			best = c
+		}
+	}
+	if best.tier == nil {
+		return nil, nil
+	}
+	// If a retry took a turn too, the failing one of two would get every first attempt.
+	if r.tier != best.tier {
+		r.tier, best.tier.cursor = best.tier, best.index+1
+	}
+	if r.stops == nil {
+		r.stops = map[*instance]stop{}
+	}
+	i := best.tier.members[best.index].instance
+	r.stops[i] = stop{r.stops[i].visits + 1, r.stops[i].running + 1}
+	i.load++
+	return i, best.tier
+}
+
+// leave undoes the load of a visit's pick, and learns from it.
+func (b *Balancer) leave(v *visit, e evidence) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	r, i := v.route, v.instance
 	r.stops[i] = stop{r.stops[i].visits, r.stops[i].running - 1}
 	i.load--
-	if refusal != nil {
+	v.tier.note(e)
+	if v.refusal != nil {
 		i.shutUntil = time.Now().Add(recheck)
-		if probe := refusal.NextProbe; !probe.IsZero() && probe.Before(i.shutUntil) {
+		if probe := v.refusal.NextProbe; !probe.IsZero() && probe.Before(i.shutUntil) {
 			i.shutUntil = probe
 		}
 	}
-}
-
-// direct points the attempt at an instance. One that is given by name gets that as its Host
-// header, and a bare IP address keeps the service's. But a proxy finds the server by that header.
-func (a *attempt) direct(address string) {
-	req, service := &a.request, a.url.Host
-	chosen := req.Host != "" && req.Host != service
-	a.url.Host = address
-	switch {
-	case (!chosen || a.exchange.standard() != nil) && a.isProxied(): // a guess doesn't override the caller
-		req.Host = address
-	case chosen:
-	case isIP(a.url.Hostname()):
-		req.Host = service
-	default:
-		req.Host = address
-	}
-}
-
-func isIP(host string) bool {
-	_, err := netip.ParseAddr(host)
-	return err == nil
-}
-
-// isProxied reports whether the request goes to a proxy as it is, with no tunnel. A base
-// that can't be asked is taken to follow the environment, as http.DefaultTransport does.
-func (a *attempt) isProxied() bool {
-	proxyFor := http.ProxyFromEnvironment
-	if base := a.exchange.standard(); base != nil {
-		proxyFor = base.Proxy
-	}
-	if proxyFor == nil || a.url.Scheme != "http" {
-		return false
-	}
-	proxy, _ := proxyFor(&a.request)
-	return proxy != nil && !strings.HasPrefix(proxy.Scheme, "socks")
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -26,8 +25,9 @@ type srvResolver interface {
 // ends, and treats a failed look-up as [DNS] does. It panics if it is given a [Resolver]
 // that lacks the LookupSRV method of *net.Resolver.
 //
-// Targets are listed by IP address, since only that resolver may know their names. The
-// list has those of the lowest priority at which any has an address. Weights are ignored.
+// Targets are listed by IP address, since only that resolver may know their names. Entries
+// have their priorities and weights, for a [Balancer], where those differ. The first list has only
+// the lowest priority, so that requests don't wait for the name of a standby.
 // A target whose own look-up fails keeps its last addresses, unless its name no longer exists.
 // A lone target of "." says that there is no such service, and empties the list.
 func SRV(name string, options ...DNSOption) observable.Observable[[]string] {
@@ -45,11 +45,16 @@ func SRV(name string, options ...DNSOption) observable.Observable[[]string] {
 type srv struct {
 	dns     *dns
 	records srvResolver
-	known   map[target][]string // the addresses in the last list
-	partial bool                // whether part of the last look-up failed
+	known   map[hostPort][]string // the addresses in the last list
+	partial bool                  // whether part of the last look-up failed
 }
 
 type target struct {
+	hostPort
+	priority, weight uint16
+}
+
+type hostPort struct {
 	host string // ends in a dot, so that no search domain is tried
 	port uint16
 }
@@ -63,40 +68,67 @@ func (s *srv) lookUp(ctx context.Context) ([]string, error) {
 		s.known = nil
 		return nil, nil
 	}
-	for _, targets := range byPriority(records) {
-		found, err := s.resolve(ctx, targets)
-		if problem = cmp.Or(problem, err); len(found) == 0 {
-			continue
+	targets := callable(records)
+	if preferred := lowestPriority(targets); s.known == nil && len(preferred) < len(targets) {
+		if s.known, _ = s.resolve(ctx, preferred); len(s.known) > 0 {
+			return entries(preferred, s.known), errIncomplete
 		}
-		if problem != nil && !s.partial && ctx.Err() == nil {
-			slog.WarnContext(ctx, "hystrixhttp: part of a look-up of instances failed", "host", s.dns.host, "error", problem)
-		}
-		s.known, s.partial = found, problem != nil
-		list := slices.Concat(slices.Collect(maps.Values(found))...)
-		slices.Sort(list)
-		return slices.Compact(list), nil
 	}
-	return nil, cmp.Or(problem, ErrNoInstances)
+	found, err := s.resolve(ctx, targets)
+	if problem = cmp.Or(problem, err); len(found) == 0 {
+		return nil, cmp.Or(problem, ErrNoInstances)
+	}
+	if problem != nil && !s.partial && ctx.Err() == nil {
+		slog.WarnContext(ctx, "hystrixhttp: part of a look-up of instances failed", "host", s.dns.host, "error", problem)
+	}
+	s.known, s.partial = found, problem != nil
+	return entries(targets, found), nil
 }
 
-// byPriority groups the targets that can be called, the most preferred first.
-func byPriority(records []*net.SRV) (groups [][]target) {
-	at := map[uint16][]target{}
+// callable returns the targets that can be called, the most preferred first.
+func callable(records []*net.SRV) (targets []target) {
 	for _, r := range records {
 		if host := strings.TrimSuffix(r.Target, "."); host != "" && r.Port != 0 {
-			at[r.Priority] = append(at[r.Priority], target{strings.ToLower(host) + ".", r.Port})
+			targets = append(targets, target{hostPort{strings.ToLower(host) + ".", r.Port}, r.Priority, r.Weight})
 		}
 	}
-	for _, priority := range slices.Sorted(maps.Keys(at)) {
-		groups = append(groups, at[priority])
+	slices.SortStableFunc(targets, func(a, b target) int { return cmp.Compare(a.priority, b.priority) })
+	return targets
+}
+
+func lowestPriority(sorted []target) []target {
+	return slices.DeleteFunc(slices.Clone(sorted), func(t target) bool { return t.priority != sorted[0].priority })
+}
+
+// entries lists the most preferred first. It leaves out a priority or a weight that all share.
+func entries(targets []target, found map[hostPort][]string) (list []string) {
+	var all []entry
+	for _, t := range targets {
+		for _, address := range found[t.hostPort] {
+			all = append(all, entry{address, t.priority, t.weight})
+		}
 	}
-	return groups
+	slices.SortFunc(all, func(a, b entry) int {
+		return cmp.Or(cmp.Compare(a.priority, b.priority), cmp.Compare(a.address, b.address), cmp.Compare(b.weight, a.weight))
+	})
+	ranked := all[0].priority != all[len(all)-1].priority
+	weighted := slices.ContainsFunc(all, func(e entry) bool { return e.weight != all[0].weight })
+	for _, e := range all {
+		if !ranked {
+			e.priority = 0
+		}
+		if !weighted {
+			e.weight = 1
+		}
+		list = append(list, e.String())
+	}
+	return slices.Compact(list)
 }
 
 // resolve returns the addresses of the targets that have any, and the first failure.
-func (s *srv) resolve(ctx context.Context, targets []target) (found map[target][]string, problem error) {
+func (s *srv) resolve(ctx context.Context, targets []target) (found map[hostPort][]string, problem error) {
 	type answer struct {
-		target    target
+		target    hostPort
 		addresses []string
 		err       error
 	}
@@ -106,11 +138,11 @@ func (s *srv) resolve(ctx context.Context, targets []target) (found map[target][
 		return observable.FromFunc(func(context.Context) (answer, error) {
 			host := dns{host: t.host, port: t.port, resolver: s.dns.resolver}
 			addresses, err := host.lookUp(limited)
-			return answer{t, addresses, err}, nil
+			return answer{t.hostPort, addresses, err}, nil
 		})
 	}, observable.MaxConcurrent(targetsAtOnce)).ToSlice(ctx)
 
-	found = map[target][]string{}
+	found = map[hostPort][]string{}
 	for _, a := range answers {
 		if dnsErr, ok := errors.AsType[*net.DNSError](a.err); a.err != nil && (!ok || !dnsErr.IsNotFound) {
 			a.addresses = s.known[a.target]

@@ -28,14 +28,14 @@ type zone struct {
 	hosts   map[string]string
 }
 
-// set takes records as "priority target:port".
+// set takes records as "priority target:port", and perhaps a weight.
 func (z *zone) set(err error, hosts map[string]string, records ...string) *zone {
 	z.mu.Lock()
 	defer z.mu.Unlock()
 	z.err, z.hosts, z.records = err, hosts, nil
 	for _, text := range records {
 		r := &net.SRV{}
-		_, _ = fmt.Sscan(strings.ReplaceAll(text, ":", " "), &r.Priority, &r.Target, &r.Port)
+		_, _ = fmt.Sscan(strings.ReplaceAll(text, ":", " "), &r.Priority, &r.Target, &r.Port, &r.Weight)
 		z.records = append(z.records, r)
 	}
 	return z
@@ -94,7 +94,7 @@ func (z *zone) reply(ctx context.Context, name string, query []byte) []byte {
 	ips, err := z.LookupNetIP(ctx, "ip", asked)
 	if kind == typeSRV && asked == name {
 		for _, r := range z.records {
-			data, _ := binary.Append(nil, binary.BigEndian, []uint16{r.Priority, 1, r.Port})
+			data, _ := binary.Append(nil, binary.BigEndian, []uint16{r.Priority, r.Weight, r.Port})
 			for label := range strings.FieldsFuncSeq(r.Target, func(c rune) bool { return c == '.' }) {
 				data = append(append(data, byte(len(label))), label...)
 			}
@@ -130,6 +130,10 @@ func TestSRVReadsRecordsThroughGosResolver(t *testing.T) {
 			[]string{"0 127-0-0-3.orders.shop.svc.cluster.local.:80", "0 orders-0.orders.shop.svc.cluster.local.:80"},
 			[]string{"127.0.0.3:80", "127.0.0.4:80", "[::1]:80"},
 		},
+		"weighted.test.": {
+			[]string{"1 n1.node.dc1.consul.:81 0", "1 n1.node.dc1.consul.:82 10"},
+			[]string{"127.0.0.1:81 weight=0", "127.0.0.1:82 weight=10"},
+		},
 		"invalid.test.": {[]string{"1 a<b.test.:80", "1 gone.test.:80", "1 n1.node.dc1.consul.:80"}, []string{"127.0.0.1:80"}},
 		"none.test.":    {[]string{"0 .:0"}, nil},
 	} {
@@ -157,13 +161,13 @@ func TestSRVFollowsChangesAndOutlastsFailures(t *testing.T) {
 			records []string
 			want    string
 		}{
-			{"the lowest priority", nil, well, all, "127.0.0.1:1 127.0.0.2:2"},
-			{"a failed look-up", errors.New("timeout"), well, nil, "127.0.0.1:1 127.0.0.2:2"},
-			{"no records", nil, well, nil, "127.0.0.1:1 127.0.0.2:2"},
-			{"no target exists", nil, nil, all, "127.0.0.1:1 127.0.0.2:2"},
+			{"every priority", nil, well, all, "127.0.0.1:1 127.0.0.2:2 127.0.0.3:3"},
+			{"a failed look-up", errors.New("timeout"), well, nil, "127.0.0.1:1 127.0.0.2:2 127.0.0.3:3"},
+			{"no records", nil, well, nil, "127.0.0.1:1 127.0.0.2:2 127.0.0.3:3"},
+			{"no target exists", nil, nil, all, "127.0.0.1:1 127.0.0.2:2 127.0.0.3:3"},
 			{"a target fails", nil, hosts{"a.": "fail", "b.": "127.0.0.4"}, all, "127.0.0.1:1 127.0.0.4:2"},
 			{"a target hangs", nil, hosts{"a.": "hang", "b.": "127.0.0.2"}, all, "127.0.0.1:1 127.0.0.2:2"},
-			{"a target is gone", nil, hosts{"b.": "127.0.0.2", "c.": "127.0.0.3"}, all, "127.0.0.2:2"},
+			{"a target is gone", nil, hosts{"b.": "127.0.0.2", "c.": "127.0.0.3"}, all, "127.0.0.2:2 127.0.0.3:3"},
 			{"the next priority", nil, hosts{"c.": "127.0.0.3"}, all, "127.0.0.3:3"},
 			{"no such service", nil, well, []string{"0 .:0"}, ""},
 			{"some records are invalid", errors.New("invalid names"), well, []string{"1 a.:1"}, "127.0.0.1:1"},
@@ -196,6 +200,19 @@ func TestSRVListsTheRestWhenOneOfManyTargetsHangs(t *testing.T) {
 		}
 		assert.Equal(t, []int{199}, sizes)
 		assert.Equal(t, 1, strings.Count(log.String(), "part of a look-up"))
+	})
+}
+
+func TestSRVListsPrioritiesAndDoesNotWaitForAStandbysName(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		captureLog(t)
+		z := new(zone).set(nil, map[string]string{"a.": "127.0.0.1", "b.": "127.0.0.2", "c.": "hang"}, "30 c.:3", "20 b.:2", "10 a.:1")
+		began, got := time.Now(), []string{}
+		for list, err := range hystrixhttp.SRV("service.test", hystrixhttp.Resolver(z)).Take(2).Values(t.Context()) {
+			require.NoError(t, err)
+			got = append(got, fmt.Sprint(time.Since(began), list))
+		}
+		assert.Equal(t, []string{"0s [127.0.0.1:1]", "10s [127.0.0.1:1 priority=10 127.0.0.2:2 priority=20]"}, got)
 	})
 }
 

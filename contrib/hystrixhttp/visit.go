@@ -15,6 +15,7 @@ type visit struct {
 	balancer *Balancer
 	route    *route
 	instance *instance
+	tier     *tier
 	attempt  attempt
 	unjudged bool // it goes past the instance's command, whose circuit has refused it
 
@@ -33,9 +34,10 @@ func (v *visit) run(ctx context.Context) (*attempt, error) {
 
 // begin returns what the attempt's fetch did, or else the instance's refusal.
 func (v *visit) begin(ctx context.Context) (a *attempt, err error) {
+	shown := noEvidence
 	defer func() {
 		if a == nil || err != nil {
-			v.leave()
+			v.leave(shown)
 		}
 	}()
 	if v.unjudged {
@@ -43,10 +45,13 @@ func (v *visit) begin(ctx context.Context) (a *attempt, err error) {
 	} else {
 		a, v.lease, err = v.instance.command.Hold(ctx, v)
 	}
+	if v.ctx != nil {
+		shown = evidenceOf(err)
+	}
 	failed, wrapped := err.(*command.Error) //nolint:errorlint // one further in is another command's
 	switch {
 	case err == nil:
-		v.unwatch = context.AfterFunc(v.ctx, v.leave)
+		v.unwatch = context.AfterFunc(v.ctx, func() { v.leave(evidenceOf(context.Cause(v.ctx))) })
 	case v.ctx == nil:
 		v.refusal, _ = errors.AsType[*breaker.OpenError](err)
 	case wrapped:
@@ -55,16 +60,27 @@ func (v *visit) begin(ctx context.Context) (a *attempt, err error) {
 	return a, err
 }
 
-func (v *visit) leave() {
+// evidenceOf counts a deadline that has passed against the instance, and a caller who has left neither way.
+func evidenceOf(err error) evidence {
+	switch {
+	case err == nil, command.IsBadRequest(err):
+		return answered
+	case errors.Is(err, context.Canceled) && !errors.Is(err, command.ErrTimeout):
+		return noEvidence
+	}
+	return erred
+}
+
+func (v *visit) leave(e evidence) {
 	if !v.left.Swap(true) {
-		v.balancer.leave(v.route, v.instance, v.refusal)
+		v.balancer.leave(v, e)
 	}
 }
 
 // settle counts the visit as a success, though its response is still open.
 func (v *visit) settle() {
 	if v != nil {
-		v.leave()
+		v.leave(answered)
 		v.lease.Settle(nil)
 	}
 }
@@ -76,6 +92,6 @@ func (v *visit) release(err error) {
 	if v.unwatch != nil {
 		v.unwatch()
 	}
-	v.leave()
+	v.leave(evidenceOf(err))
 	v.lease.Release(err)
 }
