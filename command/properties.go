@@ -25,6 +25,10 @@ func (r *Registry) Load(source string, properties map[string]string) error {
 	return r.core().Load(source, properties)
 }
 
+// Loaded returns the properties that came from source, sorted, as they now stand. Where
+// [Registry.Set] or a later source overrides one, it has that value and origin.
+func (r *Registry) Loaded(source string) []Setting { return exported(r.core().Loaded(source)) }
+
 // Unmatched returns, sorted, the properties whose key is that of no command, pool or
 // collapser. Once a program has defined them all, these are misspelt or out of date.
 func (r *Registry) Unmatched() []string { return r.core().Unmatched() }

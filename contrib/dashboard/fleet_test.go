@@ -293,7 +293,7 @@ func TestFleetIsForcedAndReleasedByItsProperties(t *testing.T) {
 	})
 }
 
-// BenchmarkFleet takes one sample of 1,000 instances of 50 commands, half of which have published anew.
+// BenchmarkFleet takes one sample of 1,000 instances of 50 commands, a quarter of which have published anew.
 func BenchmarkFleet(b *testing.B) {
 	reg := command.NewRegistry()
 	for i := range 50 {

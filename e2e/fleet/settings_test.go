@@ -45,6 +45,7 @@ func TestSettingsOnFiveProcesses(t *testing.T) {
 		{"two operators", s.twoOperators},
 		{"Redis restarts with its data", s.restartWithData},
 		{"Redis is rolled back", s.rollBack},
+		{"an edit just after a rollback meets the change that Redis lost", s.editAfterRollBack},
 		{"Redis restarts empty, and an instance restarts while it is away", s.restartEmpty},
 		{"Redis is flushed", s.flush},
 		{"keys are given the wrong type", s.wrongTypes},
@@ -187,6 +188,19 @@ func (s *story) rollBack() {
 	s.redis.Restart()
 	s.awaitStored()
 	s.holds()
+}
+
+func (s *story) editAfterRollBack() {
+	const sleep = "hystrix.command.Search.circuitBreaker.sleepWindowInMilliseconds"
+	s.save()
+	s.set(sleep, "6000", "-author", "bob")
+	s.agree(s.want)
+	s.killRedis()
+	time.Sleep(2 * time.Second) // the shortest outage that an edit is sure to notice
+	s.redis.Restart()
+	output, err := s.try("set", sleep, "7000")
+	assert.Error(s.t, err)
+	assert.Contains(s.t, output, `"bob"`)
 }
 
 func (s *story) restartEmpty() {

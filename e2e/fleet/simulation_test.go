@@ -97,10 +97,10 @@ func startEcho(b *testing.B, s *site, id string) chan<- []any {
 			case <-b.Context().Done():
 				return
 			case arguments := <-commands:
-				// A publish is EVALSHA, the script, 2, two keys, and then the ID.
-				if len(arguments) > 5 {
+				// A publish is EVALSHA, the script, 3, three keys, and then the ID.
+				if len(arguments) > 6 {
 					arguments = slices.Clone(arguments)
-					arguments[4], arguments[5] = strings.Replace(arguments[4].(string), arguments[5].(string), id, 1), id
+					arguments[4], arguments[6] = strings.Replace(arguments[4].(string), arguments[6].(string), id, 1), id
 				}
 				client.Do(b.Context(), arguments...) // one that fails shows as lag, or as a silent instance
 			}

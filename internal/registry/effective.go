@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -76,6 +77,27 @@ func isAdaptive(scope setting.Scope, v setting.Values) bool {
 		return !isFixed(v)
 	}
 	return v[setting.SemaphoreLimit.Setting] == nil
+}
+
+// Loaded is command.Registry.Loaded.
+func (r *Registry) Loaded(source string) (list []Setting) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, s := range r.properties.loaded {
+		if s.name != source {
+			continue
+		}
+		for p := range s.values {
+			value, from := r.properties.lookup(p)
+			origin := Origin{FromKeyProperty, from}
+			if p.Key == setting.DefaultKey {
+				origin.Level = FromDefaultProperty
+			}
+			list = append(list, Setting{p.String(), setting.Format(value), origin, p.Setting.Inert || r.ignores(p.Setting)})
+		}
+	}
+	slices.SortFunc(list, func(a, b Setting) int { return cmp.Compare(a.Property, b.Property) })
+	return list
 }
 
 // Unmatched is command.Registry.Unmatched.

@@ -46,7 +46,8 @@ const maxProperties = 10_000
 // unknown property, an invalid value, and with a [*ConflictError] another author's value.
 // A value is up to 1,024 bytes, and a service has up to 10,000 properties in force.
 //
-// If Redis has no settings at all, it first gives the instances a second to write back theirs.
+// Unless instances have been reporting, as they haven't just after a flush or a restart of Redis,
+// it first gives them 1.5 seconds to write back what Redis may have lost.
 // After an error from Redis the edits may have been made: [Service.Properties] tells.
 func (s *Service) Apply(ctx context.Context, author string, edits ...Edit) ([]Change, error) {
 	if err := checkEdits(author, edits); err != nil || len(edits) == 0 {
@@ -55,7 +56,7 @@ func (s *Service) Apply(ctx context.Context, author string, edits ...Edit) ([]Ch
 	if err := s.store.repair(ctx, s.bad); err != nil {
 		return nil, err
 	}
-	if err := s.awaitRestoring(ctx); err != nil {
+	if err := s.store.awaitWriteBack(ctx); err != nil {
 		return nil, err
 	}
 	for { // each further round means that another writer has succeeded
@@ -102,20 +103,6 @@ func (e Edit) check() error {
 	}
 	// Whether faults are allowed is for each instance to say.
 	return command.NewRegistry(command.AllowFaults()).Check(e.Property, e.Value)
-}
-
-// awaitRestoring keeps an edit that comes just after a flush from replacing a change unseen.
-func (s *Service) awaitRestoring(ctx context.Context) error {
-	for deadline := time.Now().Add(2 * pollInterval); ; {
-		if revision, err := s.store.revision(ctx); err != nil || revision != "" || time.Now().After(deadline) {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pollInterval / 10):
-		}
-	}
 }
 
 func (s *settings) edited(author string, edits []Edit) (records []record, changes []Change, err error) {

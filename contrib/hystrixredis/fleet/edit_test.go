@@ -187,7 +187,7 @@ func TestServicesShareNothing(t *testing.T) {
 		assert.Zero(t, len(properties)+len(history)+len(instances), name)
 	}
 	for _, key := range r.redis.Keys() {
-		assert.Regexp(t, `^hystrix:\{shop\}:(settings|history|instances|instance:\w+)$`, key)
+		assert.Regexp(t, `^hystrix:\{shop\}:(settings|steady|history|instances|instance:\w+)$`, key)
 	}
 }
 

@@ -56,7 +56,7 @@ type Member struct {
 //
 // The properties are loaded under the source "fleet SERVICE". They beat the sources that were
 // loaded before Join, so load files and the environment first. [command.Registry.Set] beats them.
-// Joining the same service again replaces that source, which is empty until Redis has answered.
+// After a member has left, its properties stay until the next one finds some in Redis.
 //
 // No circuit may stand between the client and Redis: forcing it open would block its own release.
 func Join(ctx context.Context, reg *command.Registry, client redis.UniversalClient, service string, options ...Option) (*Member, error) {
@@ -122,6 +122,8 @@ func (m *Member) follow(ctx context.Context, tried func()) {
 		}
 		if err == nil { // one whose client was closed mustn't undo what its successor loads
 			m.replica.reload()
+		} else {
+			last = settings{} // the next Redis to answer may have the same revision, and another clock
 		}
 		m.note(ctx, &trouble, err)
 	})

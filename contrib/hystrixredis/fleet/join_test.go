@@ -41,37 +41,87 @@ func TestAnExpiryReachesTheHistory(t *testing.T) {
 	})
 }
 
-func TestAnEditOnAnEmptyRedisWaitsForWhatIsWrittenBack(t *testing.T) {
-	r := newRig(t)
-	r.set(forceOpen, "true")
-	n := r.node()
-	r.redis.FlushAll()
-	client := redis.NewClient(&redis.Options{Addr: r.redis.Addr()})
-	defer func() { _ = client.Close() }()
-	client.AddHook(afterEach(func(cmd redis.Cmder) {
-		if cmd.Name() == "hget" {
-			n.sync()
-		}
-	}))
-	s, _ := Open(client, "shop")
-	_, err := s.Apply(t.Context(), "bob", Edit{Property: forceOpen, Value: "false"})
-	assert.ErrorContains(t, err, `by "ann"`)
+func TestAnEditWaitsForWhatIsWrittenBack(t *testing.T) {
+	for name, lose := range map[string]func(r *rig, rollBack func()){
+		"after a flush":    func(r *rig, _ func()) { r.redis.FlushAll() },
+		"after a rollback": func(r *rig, rollBack func()) { rollBack(); r.redis.FastForward(longestGap) },
+		"after a rollback, though an instance has reported since": func(r *rig, rollBack func()) {
+			rollBack()
+			r.redis.FastForward(longestGap)
+			require.NoError(r.t, r.store.publish(r.t.Context(), "newcomer", nil))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.redis.SetTime(time.Now())
+			r.set(timeout, "250")
+			rollBack := r.backUp()
+			r.set(forceOpen, "true")
+			n := r.node()
+			lose(r, rollBack)
+
+			client := redis.NewClient(&redis.Options{Addr: r.redis.Addr()})
+			defer func() { _ = client.Close() }()
+			last := time.Now()
+			client.AddHook(hook(func(_ redis.Cmder, send func()) {
+				if time.Since(last) >= pollInterval { // only a pause gives the instance its turn
+					n.sync()
+				}
+				send()
+				last = time.Now()
+			}))
+			s, _ := Open(client, "shop")
+			_, err := s.Apply(t.Context(), "bob", Edit{Property: forceOpen, Value: "false"})
+			assert.ErrorContains(t, err, `by "ann"`)
+		})
+	}
 }
 
-type afterEach func(redis.Cmder)
+func TestAnEditDoesNotWaitWhileInstancesReport(t *testing.T) {
+	r, now := newRig(t), time.Now()
+	r.redis.FlushAll()
+	for range 3 {
+		r.redis.SetTime(now)
+		require.NoError(t, r.store.publish(t.Context(), "one", nil))
+		now = now.Add(publishInterval)
+		r.redis.FastForward(publishInterval)
+	}
+	steady, err := r.store.steadyFor(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, 2*publishInterval, steady)
 
-func (afterEach) DialHook(next redis.DialHook) redis.DialHook { return next }
+	for _, spoil := range []func(){
+		func() { r.redis.SetTime(now.Add(-time.Hour)) },
+		func() { _ = r.redis.Set(steadyKey, "junk") },
+		func() { _ = r.redis.Set(steadyKey, "nan") },
+		func() { r.redis.Del(steadyKey); r.redis.HSet(steadyKey, "wrong", "type") },
+	} {
+		spoil()
+		require.NoError(t, r.store.publish(t.Context(), "one", nil))
+		steady, err = r.store.steadyFor(t.Context())
+		require.NoError(t, err)
+		assert.Zero(t, steady)
+	}
+}
 
-func (afterEach) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+// A hook is given each command, and a function that sends it.
+type hook func(cmd redis.Cmder, send func())
+
+func (hook) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (hook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
 	return next
 }
 
-func (f afterEach) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+func (h hook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		cmd.SetErr(next(ctx, cmd))
-		f(cmd)
+		h(cmd, func() { cmd.SetErr(next(ctx, cmd)) })
 		return cmd.Err()
 	}
+}
+
+func afterEach(f func(redis.Cmder)) hook {
+	return func(cmd redis.Cmder, send func()) { send(); f(cmd) }
 }
 
 // A frozenClient ignores contexts, as go-redis does by default while it reads.
@@ -155,9 +205,29 @@ func TestAnExpiryOfAMemberThatLeftUndoesNothingOfTheNext(t *testing.T) {
 	left.await(map[string]string{forceOpen: "true"})
 
 	left.replica.update(func(*logLines) {
-		left.replica.latest[timeout] = held{left.replica.latest[timeout].record, time.Now()}
+		left.replica.latest[timeout] = held{record: left.replica.latest[timeout].record, deadline: time.Now()}
 	})
 	left.await(map[string]string{forceOpen: "true"})
+}
+
+func TestJoiningAgainDropsNothingUntilRedisHasSettings(t *testing.T) {
+	r := newRig(t)
+	r.set(forceOpen, "true")
+	left, forced := r.node(), map[string]string{forceOpen: "true"}
+	r.redis.SetError("ERR out of order")
+	m, err := Join(t.Context(), left.reg, r.client, "shop", logTo(left.logged))
+	require.NoError(t, err)
+	defer func() { m.Leave(); <-m.done }()
+	assert.Equal(t, forced, left.values(), "while Redis is away")
+
+	r.flush()
+	eventually(t, func(c *assert.CollectT) { assert.Equal(c, 1, left.logged.count("properties are out of reach")) })
+	r.redis.SetError("")
+	eventually(t, func(c *assert.CollectT) { assert.Equal(c, 1, left.logged.count("properties are in reach again")) })
+	assert.Equal(t, forced, left.values(), "while it is empty")
+
+	r.unset(forceOpen)
+	left.await(map[string]string{})
 }
 
 func TestAnEditWhoseReplyIsLostSaysThatItMayHaveBeenMade(t *testing.T) {

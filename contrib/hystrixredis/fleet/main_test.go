@@ -32,6 +32,7 @@ const (
 	unknown   = "hystrix.command.Pay.teleport.enabled"
 
 	settingsKey = "hystrix:{shop}:settings"
+	steadyKey   = "hystrix:{shop}:steady"
 	historyKey  = "hystrix:{shop}:history"
 )
 
@@ -61,8 +62,8 @@ func (r *rig) open(service string) *Service {
 	return s
 }
 
-// skipWait spares a test the second that Apply gives an empty Redis.
-func (r *rig) skipWait() { r.redis.HSet(settingsKey, revisionField, newID()) }
+// skipWait spares a test the time that Apply gives instances to write back.
+func (r *rig) skipWait() { require.NoError(r.t, r.redis.Set(steadyKey, "0")) }
 
 func (r *rig) flush() {
 	r.redis.FlushAll()

@@ -13,19 +13,21 @@ const (
 	droppedAfter = 30 * time.Second
 )
 
-// The arguments are the instance's ID, its report, and the milliseconds until it is dropped.
+// The arguments are the instance's ID, its report, and in milliseconds droppedAfter and longestGap.
 // Everything expires, so a service that has gone leaves only its settings behind.
 var writeReport = withClock(`redis.call('SET', KEYS[2], ARGV[2], 'PX', ARGV[3])
 redis.call('ZADD', KEYS[1], now, ARGV[1])
 redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', string.format('%.0f', now - 1000 * ARGV[3]))
 redis.call('PEXPIRE', KEYS[1], ARGV[3])
+if redis.call('PEXPIRE', KEYS[3], ARGV[4]) == 0 then redis.call('SET', KEYS[3], now, 'PX', ARGV[4]) end
 return 1`)
 
 func (s store) reportKey(id string) string { return s.key("instance:" + id) }
 
 func (s store) publish(ctx context.Context, id string, report []byte) error {
-	keys := []string{s.key("instances"), s.reportKey(id)}
-	return failed("publishing the snapshot", s.run(ctx, writeReport, keys, id, report, droppedAfter.Milliseconds()).Err())
+	keys := []string{s.key("instances"), s.reportKey(id), s.key("steady")}
+	err := s.run(ctx, writeReport, keys, id, report, droppedAfter.Milliseconds(), longestGap.Milliseconds()).Err()
+	return failed("publishing the snapshot", err)
 }
 
 func (m *Member) publish(ctx context.Context) {

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"log/slog"
 	"maps"
 	"strings"
@@ -25,47 +26,32 @@ type replica struct {
 	alarm   *time.Timer // for the next expiry; it needs neither Redis nor a goroutine
 }
 
-// A held record has its expiry on the monotonic clock, so no clock's setting moves it.
-type held struct {
-	record
-	deadline time.Time
-}
-
-func (h held) due(now time.Time) bool { return h.temporary() && !h.deadline.After(now) }
-
 func newReplica(reg *command.Registry, source string, log *slog.Logger) *replica {
-	// This gives the source its rank now, whenever Redis first answers.
-	_ = reg.Load(source, nil) // there is nothing to refuse
+	// This gives the source its rank now, whenever Redis first answers. One that an earlier
+	// member has filled has its rank already.
+	if reg.Loaded(source) == nil {
+		_ = reg.Load(source, nil) // there is nothing to refuse
+	}
 	return &replica{reg: reg, source: source, log: log, latest: map[string]held{}, applied: map[string]held{}, skipped: map[string]string{}}
 }
 
-// merge takes in what is later in Redis, and returns what is later here.
+// merge takes in what is later in Redis. It returns what is later here, and what has the
+// wrong expiry there because Redis's clock has jumped.
 func (r *replica) merge(stored settings) (lacking []record) {
 	r.update(func(lines *logLines) {
 		for property, theirs := range stored.records {
 			// Where one change has two texts, as after an edit by hand, all take the one in Redis.
 			if ours := r.latest[property]; !ours.after(theirs) && ours.text != theirs.text {
-				// Counting from the reply errs late. Erring early would end the change for everyone.
-				theirs = theirs.at(stored.now)
-				r.acceptLocked(held{theirs, stored.received.Add(theirs.Expires.Sub(stored.now))}, lines)
+				r.acceptLocked(hold(theirs, stored), lines)
 			}
 		}
 		for property, ours := range r.latest {
-			if ours.after(stored.records[property]) && !stored.later[property] {
+			if (ours.after(stored.records[property]) || ours.misdated(stored)) && !stored.later[property] {
 				lacking = append(lacking, ours.onClockOf(stored))
 			}
 		}
 	})
 	return lacking
-}
-
-// onClockOf keeps the time that is left, since a new Redis may not have the old one's clock.
-func (h held) onClockOf(stored settings) record {
-	expires := stored.now.Add(h.deadline.Sub(stored.received))
-	if h.temporary() && expires.Sub(h.Expires).Abs() > time.Second {
-		return h.expiringAt(expires)
-	}
-	return h.record
 }
 
 func (r *replica) acceptLocked(h held, lines *logLines) {
@@ -127,11 +113,14 @@ func (r *replica) update(change func(*logLines)) {
 }
 
 // reload puts the properties back, in case another has written to the source. A member that
-// has left this registry does that when a change of its own expires.
+// has left this registry does that when a change of its own expires. Its properties stay
+// until this one knows of a change, since an empty Redis may only have been flushed.
 func (r *replica) reload() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	_ = r.reg.Load(r.source, r.loaded) // they have been loaded before
+	if len(r.latest) > 0 {
+		_ = r.reg.Load(r.source, r.loaded) // they have been loaded before
+	}
 }
 
 func (r *replica) expireLocked(lines *logLines) {
@@ -190,6 +179,11 @@ func (r *replica) ineffective() map[string]string {
 	reasons := maps.Clone(r.skipped)
 	if len(r.loaded) == 0 {
 		return reasons
+	}
+	for _, s := range r.reg.Loaded(r.source) {
+		if s.Source != r.source && reasons[s.Property] == "" {
+			reasons[s.Property] = cmp.Or(s.Source, "Registry.Set") + " overrides it"
+		}
 	}
 	for _, property := range r.reg.Unmatched() {
 		if _, ours := r.loaded[property]; ours && reasons[property] == "" {

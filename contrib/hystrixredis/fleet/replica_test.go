@@ -88,6 +88,40 @@ func TestWhatIsWrittenBackKeepsItsTimeLeftAndItsUnknownFields(t *testing.T) {
 	assert.Contains(t, r.redis.HGet(settingsKey, forceOpen), `"ticket":"kept"`)
 }
 
+func TestAJumpOfRedissClockEndsNothingEarlyOrLate(t *testing.T) {
+	for _, jump := range []time.Duration{2 * time.Hour, -2 * time.Hour} {
+		t.Run(jump.String(), func(t *testing.T) {
+			r, then := newRig(t), time.Now().Add(jump)
+			r.apply("ann", Edit{Property: forceOpen, Value: "true", For: time.Hour})
+			first, second := r.node(), r.node()
+			r.redis.SetTime(then)
+			first.sync()
+
+			properties, _ := r.Properties(t.Context())
+			require.Len(t, properties, 1)
+			assert.WithinDuration(t, then.Add(time.Hour), properties[0].Expires, time.Minute)
+			revision := r.redis.HGet(settingsKey, revisionField)
+			for _, n := range []*node{r.node(), second, first} {
+				assert.Equal(t, map[string]string{forceOpen: "true"}, n.sync().values())
+			}
+			assert.Equal(t, revision, r.redis.HGet(settingsKey, revisionField), "it is put right once")
+			history, _ := r.History(t.Context())
+			assert.Len(t, history, 1)
+		})
+	}
+}
+
+func TestAPropertyThatIsOverriddenIsSaidToBe(t *testing.T) {
+	r := newRig(t)
+	r.set(forceOpen, "true")
+	r.set(timeout, "250")
+	r.set(retries, "2")
+	n := r.node()
+	require.NoError(t, n.reg.Set(forceOpen, "false"))
+	require.NoError(t, n.reg.Load("late.yaml", map[string]string{timeout: "1s"}))
+	assert.Equal(t, map[string]string{forceOpen: "Registry.Set overrides it", timeout: "late.yaml overrides it"}, n.replica.ineffective())
+}
+
 // storedAt returns settings as a Redis whose clock shows now would give them.
 func storedAt(now time.Time, order int64, changes ...Change) settings {
 	s := settings{now: now, received: time.Now(), records: map[string]record{}}
@@ -124,6 +158,18 @@ func TestAnExpiryNeedsNeitherRedisNorTheRightTime(t *testing.T) {
 			assert.True(t, lacking[0].Expired && lacking[1].Expired)
 		})
 	}
+}
+
+func TestASlowReplyIsNotTakenForAJumpOfTheClock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n, forced := newNode(t), Change{Property: forceOpen, Value: "true", Expires: time.Now().Add(time.Hour)}
+		for _, roundTrip := range []time.Duration{time.Minute, 0, 10 * time.Minute, 0} {
+			stored := storedAt(time.Now(), 10, forced)
+			time.Sleep(roundTrip)
+			stored.received, stored.roundTrip = time.Now(), roundTrip
+			assert.Empty(t, n.replica.merge(stored), roundTrip)
+		}
+	})
 }
 
 func TestAnExpiryOnAnInstanceThatWasCutOffDoesNotEndARenewal(t *testing.T) {

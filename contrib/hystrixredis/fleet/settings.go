@@ -19,12 +19,13 @@ const historyLength = 1000
 
 // settings are what Redis held at one moment.
 type settings struct {
-	now      time.Time // on Redis's clock
-	received time.Time // the same moment on ours, or a little later
-	revision string    // empty if Redis has nothing
-	texts    map[string]string
-	records  map[string]record // the texts that could be parsed
-	later    map[string]bool   // the properties whose text is in a later format
+	now       time.Time     // on Redis's clock
+	received  time.Time     // the same moment on ours, or a little later
+	roundTrip time.Duration // how much later it may be
+	revision  string        // empty if Redis has nothing
+	texts     map[string]string
+	records   map[string]record // the texts that could be parsed
+	later     map[string]bool   // the properties whose text is in a later format
 }
 
 func (s store) revision(ctx context.Context) (string, error) {
@@ -53,11 +54,13 @@ reply[#reply + 1] = now
 return reply`)
 
 func (s store) settings(ctx context.Context, bad *badData) (settings, error) {
+	asked := time.Now()
 	pairs, now, err := withTime(s.run(ctx, readSettings, []string{s.key("settings")}))
 	if err != nil {
 		return settings{}, failed("reading the settings", err)
 	}
 	stored := settings{now: now, received: time.Now(), texts: map[string]string{}, records: map[string]record{}, later: map[string]bool{}}
+	stored.roundTrip = stored.received.Sub(asked)
 	for ; len(pairs) >= 2; pairs = pairs[2:] {
 		if err := stored.add(pairs[0], pairs[1]); err != nil {
 			bad.skip(s.key("settings"), pairs[0], err)
