@@ -19,85 +19,85 @@ import (
 	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/command"
 	"github.com/rxhystrix/hystrix/contrib/dashboard"
+	"github.com/rxhystrix/hystrix/e2e/internal/browser"
 )
 
 const result, confirm = "dialog [role=status]", "dialog [data-part=confirm]"
 
-func (t *tab) act(action string) {
-	t.t.Helper()
-	t.click("dialog button[value=" + action + "]")
-	t.click(confirm)
+func act(tab *browser.Tab, action string) {
+	tab.Click("dialog button[value=" + action + "]")
+	tab.Click(confirm)
 }
 
 func TestAddressLeadsAndBackCloses(t *testing.T) {
-	inEachBrowser(t, func(t *testing.T, b *browser) {
+	inEachBrowser(t, func(t *testing.T, b *browser.Browser) {
 		s := newSite(t, withControls())
 		s.define("Basket")
 		s.define("Pay / é")
-		tab := b.visit(t, s.URL)
-		tab.click(names)
-		tab.await("dialog .settings", `command\.Basket`)
-		assert.Positive(t, eval[float64](tab, `byId("detail").scrollTop = 400, byId("detail").scrollTop`))
-		tab.back()
-		tab.await("dialog", "^$")
-		tab.await(names, "^Basket")
+		tab := b.Visit(t, s.URL)
+		tab.Click(names)
+		tab.Await("dialog .settings", `command\.Basket`)
+		assert.Positive(t, browser.Eval[float64](tab, `byId("detail").scrollTop = 400, byId("detail").scrollTop`))
+		tab.Back()
+		tab.Await("dialog", "^$")
+		tab.Await(names, "^Basket")
 
-		tab.click(".card:last-child button")
-		tab.await("dialog .settings", `command\.Pay / é`)
-		assert.Zero(t, eval[float64](tab, `byId("detail").scrollTop`))
-		link := eval[string](tab, "location.href")
+		tab.Click(".card:last-child button")
+		tab.Await("dialog .settings", `command\.Pay / é`)
+		assert.Zero(t, browser.Eval[float64](tab, `byId("detail").scrollTop`))
+		link := browser.Eval[string](tab, "location.href")
 
-		tab.click("dialog button[value=force-open]")
-		tab.navigate(s.URL + "/#circuit=Basket")
-		tab.await("dialog .settings", `command\.Basket`)
-		assert.Empty(t, tab.texts(confirm), "a question doesn't pass to another circuit")
+		tab.Click("dialog button[value=force-open]")
+		tab.Navigate(s.URL + "/#circuit=Basket")
+		tab.Await("dialog .settings", `command\.Basket`)
+		assert.Empty(t, tab.Texts(confirm), "a question doesn't pass to another circuit")
 
-		tab.navigate(s.URL + "/#circuit=Nope%26action%3Dreset")
-		tab.await("dialog :is(h2, p, button)", `^Nope&action=reset\|Close\|There is no such circuit[^|]*$`)
-		tab.navigate(link)
-		tab.await("dialog :is(h2, [value=release])", `^Pay / é\|Release$`)
+		tab.Navigate(s.URL + "/#circuit=Nope%26action%3Dreset")
+		tab.Await("dialog :is(h2, p, button)", `^Nope&action=reset\|Close\|There is no such circuit[^|]*$`)
+		tab.Navigate(link)
+		tab.Await("dialog :is(h2, [value=release])", `^Pay / é\|Release$`)
 	})
 }
 
 func TestActionsAskFirstAndAreNamed(t *testing.T) {
-	inEachBrowser(t, func(t *testing.T, b *browser) {
+	inEachBrowser(t, func(t *testing.T, b *browser.Browser) {
 		s := newSite(t, withControls())
 		s.define("Pay").call(1, nil)
-		tab := b.visit(t, s.URL+"/#circuit=Pay")
-		tab.act("force-closed")
-		tab.await(result, `^Force closed: done at \d\d:\d\d:\d\d\.$`)
-		tab.await("#summary", "1 forced")
-		assert.NotEqual(t, "rgba(0, 0, 0, 0)", eval[string](tab, `getComputedStyle(document.querySelector(".card .state")).backgroundColor`))
+		tab := b.Visit(t, s.URL+"/#circuit=Pay")
+		act(tab, "force-closed")
+		tab.Await(result, `^Force closed: done at \d\d:\d\d:\d\d\.$`)
+		tab.Await("#summary", "1 forced")
+		assert.NotEqual(t, "rgba(0, 0, 0, 0)", browser.Eval[string](tab, `getComputedStyle(document.querySelector(".card .state")).backgroundColor`))
 
-		tab.act("reset")
-		tab.await(result, "^Reset: it is forced closed, .* release it first")
+		act(tab, "reset")
+		tab.Await(result, "^Reset: it is forced closed, .* release it first")
 
 		for _, width := range []int{390, 1440} {
-			tab.resize(width, 900)
-			tab.clickTimes("dialog button[value=release]", 2)
-			tab.await("dialog .question", "^\\s*Let the breaker decide again")
-			assert.Equal(t, []string{""}, tab.texts(result))
-			tab.click("dialog [data-part=cancel]")
+			tab.Resize(width, 900)
+			tab.ClickTimes("dialog button[value=release]", 2)
+			tab.Await("dialog .question", "^\\s*Let the breaker decide again")
+			assert.Equal(t, []string{""}, tab.Texts(result))
+			tab.Click("dialog [data-part=cancel]")
 		}
 		assert.True(t, s.reg.Breaker("Pay").Settings().ForceClosed)
-		tab.act("release")
-		tab.await("dialog .changes :is(.state, .reason)", `^closed\|released\|forced closed\|every call is let through$`)
+		act(tab, "release")
+		tab.Await("dialog .changes :is(.state, .reason)", `^closed\|released\|forced closed\|every call is let through$`)
 	})
 }
 
 func TestResultOfAnActionStaysTrue(t *testing.T) {
-	inEachBrowser(t, func(t *testing.T, b *browser) {
+	inEachBrowser(t, func(t *testing.T, b *browser.Browser) {
 		s := newSite(t, withControls())
 		s.define("Pay")
-		tab := b.visit(t, s.URL+"/#circuit=Pay")
-		tab.act("force-open")
-		tab.await(result, "^Force open: done")
+		tab := b.Visit(t, s.URL+"/#circuit=Pay")
+		act(tab, "force-open")
+		tab.Await(result, "^Force open: done")
 
 		s.reg = command.NewRegistry()
 		s.define("Pay")
 		restarted := dashboard.New(s.life, s.reg, withControls())
 		s.serve(restarted.ServeHTTP)
-		tab.await(result, `^Force open: accepted at [\d:]+, but its state now is “closed”\.$`)
+		tab.Await(result, `^Force open: accepted at [\d:]+, but its state now is “closed”\.$`)
 
 		// The server freezes with the action unread, and the page gives up on it.
 		thaw := make(chan struct{})
@@ -108,13 +108,13 @@ func TestResultOfAnActionStaysTrue(t *testing.T) {
 			case <-t.Context().Done():
 			}
 		})
-		eval[any](tab, `(timeout => AbortSignal.timeout = () => (AbortSignal.timeout = timeout)(1000))(AbortSignal.timeout.bind(AbortSignal)),
+		browser.Eval[any](tab, `(timeout => AbortSignal.timeout = () => (AbortSignal.timeout = timeout)(1000))(AbortSignal.timeout.bind(AbortSignal)),
 			poll = Object.assign(() => {}, {real: poll}), clearTimeout(nextPoll), polls++`)
-		tab.act("force-open")
-		tab.await(result, `^Force open: no answer came, so it may or may not take effect\.$`)
+		act(tab, "force-open")
+		tab.Await(result, `^Force open: no answer came, so it may or may not take effect\.$`)
 		close(thaw)
-		eval[any](tab, "(poll = poll.real)()")
-		tab.await(result, `^Force open: no answer came, but its state now is “forced open”\.$`)
+		browser.Eval[any](tab, "(poll = poll.real)()")
+		tab.Await(result, `^Force open: no answer came, but its state now is “forced open”\.$`)
 	})
 }
 
@@ -133,27 +133,27 @@ func TestStaleDataIsSaidToBe(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inEachBrowser(t, func(t *testing.T, b *browser) {
+			inEachBrowser(t, func(t *testing.T, b *browser.Browser) {
 				s, back := newSite(t), make(chan struct{})
 				s.define("Pay")
-				tab := b.visit(t, s.URL)
-				tab.await(names, "^Pay$")
+				tab := b.Visit(t, s.URL)
+				tab.Await(names, "^Pay$")
 				s.serve(outage(back))
-				tab.await("[role=alert]", `^Stale data: nothing new since \d\d:\d\d:\d\d`)
-				tab.await("#status", "^Stale")
-				assert.Equal(t, "Stale · Circuits", eval[string](tab, "document.title"))
+				tab.Await("[role=alert]", `^Stale data: nothing new since \d\d:\d\d:\d\d`)
+				tab.Await("#status", "^Stale")
+				assert.Equal(t, "Stale · Circuits", browser.Eval[string](tab, "document.title"))
 
 				s.serve(dashboard.New(s.life, s.reg, dashboard.Title("Restarted")).ServeHTTP)
 				close(back)
-				tab.await("h1", "^Restarted$")
-				tab.await("[role=alert]", "^$")
+				tab.Await("h1", "^Restarted$")
+				tab.Await("[role=alert]", "^$")
 			})
 		})
 	}
 }
 
 func TestStuckCallsFaultsAndKeysShowOnCards(t *testing.T) {
-	inEachBrowser(t, func(t *testing.T, b *browser) {
+	inEachBrowser(t, func(t *testing.T, b *browser.Browser) {
 		s := newSite(t)
 		var calls sync.WaitGroup
 		t.Cleanup(calls.Wait)
@@ -169,34 +169,34 @@ func TestStuckCallsFaultsAndKeysShowOnCards(t *testing.T) {
 		tenants := dependency{s.define("Tenants").WithKey(func(err error) string { return fmt.Sprint(err == nil) })}
 		tenants.call(5, nil).call(25, errDown)
 
-		tab := b.visit(t, s.URL)
-		tab.await(names, `^Tenants\|Report\|Drill$`)
-		tab.await("#summary li", `^1 open\|1 stuck\|1 failing\|1 with injected faults$`)
-		tab.await(".card .injection", `^Injected faults On purpose, 100% of attempts fail\.$`)
-		tab.await(".card:nth-child(2) :is(.errors > *, [data-part=why])", `^stuck\|17\|17 calls are stuck`)
-		tab.await("#limits li:first-child :is([data-part=name], [data-part=inUse])", `^Report\|17/20$`)
-		assert.InDelta(t, 0.85, eval[float64](tab, `(e => e.offsetWidth / e.parentNode.offsetWidth)(document.querySelector(".gauge div"))`), 0.03)
+		tab := b.Visit(t, s.URL)
+		tab.Await(names, `^Tenants\|Report\|Drill$`)
+		tab.Await("#summary li", `^1 open\|1 stuck\|1 failing\|1 with injected faults$`)
+		tab.Await(".card .injection", `^Injected faults On purpose, 100% of attempts fail\.$`)
+		tab.Await(".card:nth-child(2) :is(.errors > *, [data-part=why])", `^stuck\|17\|17 calls are stuck`)
+		tab.Await("#limits li:first-child :is([data-part=name], [data-part=inUse])", `^Report\|17/20$`)
+		assert.InDelta(t, 0.85, browser.Eval[float64](tab, `(e => e.offsetWidth / e.parentNode.offsetWidth)(document.querySelector(".gauge div"))`), 0.03)
 
-		tab.await(".card:first-child :is(header .state, .members a)", `^1 of 2 keys open\|false$`)
-		tab.click(".card .members a")
-		tab.await("dialog :is(h2, header .state, .facts a)", `^Tenants/false\|open\|part of Tenants$`)
-		tab.await("dialog .load", "The limit adapts")
-		assert.NotEmpty(t, eval[string](tab, `document.querySelector("dialog .load .line").getAttribute("d")`))
-		tab.click("dialog .facts a")
-		tab.await("dialog .members a", `^false\|true$`)
+		tab.Await(".card:first-child :is(header .state, .members a)", `^1 of 2 keys open\|false$`)
+		tab.Click(".card .members a")
+		tab.Await("dialog :is(h2, header .state, .facts a)", `^Tenants/false\|open\|part of Tenants$`)
+		tab.Await("dialog .load", "The limit adapts")
+		assert.NotEmpty(t, browser.Eval[string](tab, `document.querySelector("dialog .load .line").getAttribute("d")`))
+		tab.Click("dialog .facts a")
+		tab.Await("dialog .members a", `^false\|true$`)
 	})
 }
 
 func TestPhoneHasWholeWordsAndLargeButtons(t *testing.T) {
-	inEachBrowser(t, func(t *testing.T, b *browser) {
+	inEachBrowser(t, func(t *testing.T, b *browser.Browser) {
 		s := newSite(t, withControls())
 		s.define("Pay")
-		tab := b.visit(t, s.URL+"/#circuit=Pay")
-		tab.resize(360, 740)
-		tab.click("dialog button[value=release]")
-		assert.Empty(t, eval[[]string](tab, `[...document.querySelectorAll("button:not(.card *), input")]
+		tab := b.Visit(t, s.URL+"/#circuit=Pay")
+		tab.Resize(360, 740)
+		tab.Click("dialog button[value=release]")
+		assert.Empty(t, browser.Eval[[]string](tab, `[...document.querySelectorAll("button:not(.card *), input")]
 			.filter(e => e.checkVisibility() && Math.min(e.offsetWidth, e.offsetHeight) < 44).map(e => e.outerHTML)`))
-		broken := eval[map[string]bool](tab, `Object.fromEntries([...document.querySelectorAll(".settings .name")].flatMap(e => [...e.childNodes])
+		broken := browser.Eval[map[string]bool](tab, `Object.fromEntries([...document.querySelectorAll(".settings .name")].flatMap(e => [...e.childNodes])
 			.filter(node => node.data).map(node => {
 				const range = new Range();
 				range.selectNode(node);
@@ -210,7 +210,7 @@ func TestPhoneHasWholeWordsAndLargeButtons(t *testing.T) {
 }
 
 func TestBehindAProxyWithAPrefixAndAPassword(t *testing.T) {
-	inEachBrowser(t, func(t *testing.T, b *browser) {
+	inEachBrowser(t, func(t *testing.T, b *browser.Browser) {
 		s := newSite(t, withControls())
 		s.define("Pay")
 		target, err := url.Parse(s.URL + "/ops")
@@ -226,15 +226,15 @@ func TestBehindAProxyWithAPrefixAndAPassword(t *testing.T) {
 		}))
 		t.Cleanup(proxy.Close)
 
-		tab := b.visit(t, strings.Replace(proxy.URL, "//", "//oncall:sesame@", 1)+"/team/shop/circuits")
-		tab.click(names)
-		tab.act("force-open")
-		tab.await(result, "^Force open: done")
+		tab := b.Visit(t, strings.Replace(proxy.URL, "//", "//oncall:sesame@", 1)+"/team/shop/circuits")
+		tab.Click(names)
+		act(tab, "force-open")
+		tab.Await(result, "^Force open: done")
 		assert.Equal(t, breaker.Open, s.reg.Breaker("Pay").State())
-		tab.back()
-		tab.await("dialog", "^$")
-		tab.press("/nothing")
-		tab.await("#empty", "matches 0 of 1")
+		tab.Back()
+		tab.Await("dialog", "^$")
+		tab.Press("/nothing")
+		tab.Await("#empty", "matches 0 of 1")
 	})
 }
 
@@ -285,30 +285,30 @@ func (f *fleet) set(silent string, err error) {
 }
 
 func TestFleet(t *testing.T) {
-	inEachBrowser(t, func(t *testing.T, b *browser) {
+	inEachBrowser(t, func(t *testing.T, b *browser.Browser) {
 		s, f := newSite(t), &fleet{members: []*site{newSite(t), newSite(t), newSite(t)}}
 		for _, member := range f.members {
 			member.define("Pay").call(2, nil)
 		}
 		f.members[1].define("Pay").call(20, errDown)
 		s.serve(dashboard.NewFleet(s.life, f, withControls()).ServeHTTP)
-		tab := b.visit(t, s.URL)
-		tab.await(".card :is(header .state, .members a)", `^open on 1 of 3\|web-1$`)
-		tab.await(".card .outcomes li", "^6 succeeded")
+		tab := b.Visit(t, s.URL)
+		tab.Await(".card :is(header .state, .members a)", `^open on 1 of 3\|web-1$`)
+		tab.Await(".card .outcomes li", "^6 succeeded")
 
 		f.set("web-2", nil)
-		tab.await("#fleet :is(p, li)", `^2 of 3 instances reporting\.\|web-2 is silent`)
-		tab.await(".card .outcomes li", "^4 succeeded")
+		tab.Await("#fleet :is(p, li)", `^2 of 3 instances reporting\.\|web-2 is silent`)
+		tab.Await(".card .outcomes li", "^4 succeeded")
 
-		tab.click(names)
-		tab.await("dialog button", `^Close\|Force open\|Force closed\|Release$`)
-		tab.click("dialog button[value=force-open]")
-		eval[any](tab, `document.querySelector("dialog select").value = "1h"`)
-		tab.click(confirm)
-		tab.await(result, "^Force open: done")
-		tab.await("#properties li > *", `^hystrix\.command\.Pay\.circuitBreaker\.forceOpen\|true\|first · until .*\|1h0m0s$`)
+		tab.Click(names)
+		tab.Await("dialog button", `^Close\|Force open\|Force closed\|Release$`)
+		tab.Click("dialog button[value=force-open]")
+		browser.Eval[any](tab, `document.querySelector("dialog select").value = "1h"`)
+		tab.Click(confirm)
+		tab.Await(result, "^Force open: done")
+		tab.Await("#properties li > *", `^hystrix\.command\.Pay\.circuitBreaker\.forceOpen\|true\|first · until .*\|1h0m0s$`)
 
 		f.set("", errDown)
-		tab.await("#top [role=alert]", "^Stale data.*"+errDown.Error())
+		tab.Await("#top [role=alert]", "^Stale data.*"+errDown.Error())
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rxhystrix/hystrix/command"
+	"github.com/rxhystrix/hystrix/e2e/internal/browser"
 )
 
 // fiveHundred defines that many commands, in fifty pools.
@@ -22,27 +23,27 @@ func fiveHundred(s *site) (all []dependency) {
 }
 
 func TestOnlyCardsOnTheScreenAreDrawn(t *testing.T) {
-	inEachBrowser(t, func(t *testing.T, b *browser) {
+	inEachBrowser(t, func(t *testing.T, b *browser.Browser) {
 		s := newSite(t)
 		all := fiveHundred(s)
 		for _, d := range all {
 			d.call(1, nil)
 		}
-		tab := b.visit(t, s.URL+"/")
-		tab.await("#summary", "^500 healthy$")
+		tab := b.Visit(t, s.URL+"/")
+		tab.Await("#summary", "^500 healthy$")
 		const first, last = "#circuits > :first-child > :first-child", "#circuits > :last-child > :last-child"
-		tab.await(first+" figcaption", "peak")
-		assert.Len(t, tab.texts(names), 500)
-		assert.Empty(t, tab.texts(last+" figcaption"))
-		eval[any](tab, fmt.Sprintf("document.querySelector(%q).focus()", last+" button"))
-		tab.await(last+" figcaption", "peak")
+		tab.Await(first+" figcaption", "peak")
+		assert.Len(t, tab.Texts(names), 500)
+		assert.Empty(t, tab.Texts(last+" figcaption"))
+		browser.Eval[any](tab, fmt.Sprintf("document.querySelector(%q).focus()", last+" button"))
+		tab.Await(last+" figcaption", "peak")
 
 		all[499].call(20, errDown)
-		tab.await(first+" :focus", "^Service499$")
+		tab.Await(first+" :focus", "^Service499$")
 
-		assert.Len(t, tab.texts("#limits li"), 10)
-		tab.click("#more-limits")
-		assert.Len(t, tab.texts("#limits li"), 50)
+		assert.Len(t, tab.Texts("#limits li"), 10)
+		tab.Click("#more-limits")
+		assert.Len(t, tab.Texts("#limits li"), 50)
 	})
 }
 
@@ -66,17 +67,17 @@ func BenchmarkFiveHundredCircuits(b *testing.B) {
 	})
 	time.Sleep(2 * time.Minute)
 
-	tab := chromium.started(b).visit(b, s.URL)
-	tab.devTools("Performance.enable", object{"timeDomain": "threadTicks"}, new(any))
+	tab := chromium.Visit(b, s.URL)
+	tab.DevTools("Performance.enable", browser.Object{"timeDomain": "threadTicks"}, new(any))
 	const nextUpdate = `new Promise(done => new MutationObserver((_, o) => { o.disconnect(); done(true) })
 		.observe(document.getElementById("status"), {childList: true}))`
-	eval[bool](tab, nextUpdate)
-	before := busySeconds(tab)
+	browser.Eval[bool](tab, nextUpdate)
+	before := busySeconds(b, tab)
 	for b.Loop() {
-		eval[bool](tab, nextUpdate)
+		browser.Eval[bool](tab, nextUpdate)
 	}
-	b.ReportMetric(1000*(busySeconds(tab)-before)/float64(b.N), "main-ms/op")
-	sizes := eval[[][2]float64](tab, `performance.getEntriesByType("resource")
+	b.ReportMetric(1000*(busySeconds(b, tab)-before)/float64(b.N), "main-ms/op")
+	sizes := browser.Eval[[][2]float64](tab, `performance.getEntriesByType("resource")
 		.filter(r => r.name.includes("?data")).map(r => [r.encodedBodySize, r.decodedBodySize])`)
 	b.ReportMetric(sizes[0][0], "first-wire-B")
 	b.ReportMetric(sizes[len(sizes)-1][0], "wire-B/op")
@@ -84,25 +85,19 @@ func BenchmarkFiveHundredCircuits(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 }
 
-func busySeconds(tab *tab) float64 {
+func busySeconds(b *testing.B, tab *browser.Tab) float64 {
 	var result struct {
 		Metrics []struct {
 			Name  string
 			Value float64
 		}
 	}
-	tab.devTools("Performance.getMetrics", object{}, &result)
+	tab.DevTools("Performance.getMetrics", browser.Object{}, &result)
 	for _, metric := range result.Metrics {
 		if metric.Name == "TaskDuration" {
 			return metric.Value
 		}
 	}
-	require.Fail(tab.t, "Chromium gave no TaskDuration")
+	require.Fail(b, "Chromium gave no TaskDuration")
 	return 0
-}
-
-// devTools sends a command of Chromium's own protocol.
-func (t *tab) devTools(command string, parameters object, result any) {
-	require.NoError(t.t, post(t.browser.session+"/window", object{"handle": t.id}, new(any)))
-	require.NoError(t.t, post(t.browser.session+"/goog/cdp/execute", object{"cmd": command, "params": parameters}, result))
 }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/rxhystrix/hystrix/e2e/internal/browser"
 )
 
 var simulated = flag.Int("instances", 1000, "how many instances BenchmarkFleet simulates")
@@ -24,11 +26,11 @@ var simulated = flag.Int("instances", 1000, "how many instances BenchmarkFleet s
 //	go test -run NONE -bench Fleet -benchtime 30x ./fleet
 func BenchmarkFleet(b *testing.B) {
 	s := newSite(b, 0)
-	page := openBrowser(b) // first, since starting it takes whole seconds of the CPU that the instances share
+	chromium := startChromium(b) // first, since starting it takes whole seconds of the CPU that the instances share
 	registries := simulateTraffic(b)
 	simulateInstances(b, s, registries)
 	url, server := s.serve()
-	page.visit(url)
+	page := page{chromium.Visit(b, url)}
 	silent := func() float64 {
 		live, _, _ := strings.Cut(strings.ReplaceAll(page.text("#reporting"), ",", ""), " ")
 		return float64(*simulated) - number(b, live)
@@ -44,7 +46,7 @@ func BenchmarkFleet(b *testing.B) {
 		for _, reg := range registries {
 			require.NoError(b, reg.Set("hystrix.command.Marker.circuitBreaker.forceOpen", strconv.FormatBool(open)))
 		}
-		shown := eval[float64](page, fmt.Sprintf(awaitMarker, open))
+		shown := browser.Eval[float64](page.Tab, fmt.Sprintf(awaitMarker, open))
 		lags = append(lags, shown/1000-float64(began.UnixMilli())/1000)
 		mostSilent = max(mostSilent, silent())
 	}
