@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/command"
@@ -39,7 +40,9 @@ var ErrNoInstances = errors.New("no instances")
 //
 // A request goes to another priority if the preferred instances are all open, full, or tried
 // already. A priority at which over a ninth of the attempts fail or time out also passes requests
-// on, more and more of them, until it keeps 1 in 32. Its answers win them back.
+// on, more and more of them, until it keeps 1 in 32. Its answers win them back. An attempt
+// that a caller or a hedge abandons counts only if the priority answered nobody meanwhile, and
+// that was for over twice the usual time.
 //
 // # Host names and TLS
 //
@@ -64,8 +67,9 @@ type Balancer struct {
 	mu      sync.Mutex
 	members []member // replaced, never changed
 	tiers   []*tier
-	start   int   // where each tier's turns begin
-	listErr error // why the stream of lists ended
+	start   int           // where each tier's turns begin
+	usual   time.Duration // the wait for an answer, as a moving average
+	listErr error         // why the stream of lists ended
 }
 
 // A BalancerOption adjusts [NewBalancer].
@@ -96,7 +100,7 @@ func InstanceOptions(options ...command.Option) BalancerOption {
 func NewBalancer(ctx context.Context, reg *command.Registry, service string, lists observable.Observable[[]string], options ...BalancerOption) *Balancer {
 	need(reg != nil, "NewBalancer needs a registry", nil)
 	need(isAddress(service), "a service's name must be fit for a URL's host", fmt.Sprintf("%q", service))
-	b := &Balancer{registry: reg, service: service, host: strings.ToLower(service), ready: make(chan struct{})}
+	b := &Balancer{registry: reg, service: service, host: strings.ToLower(service), ready: make(chan struct{}), usual: firstUsual}
 	b.start = rand.IntN(1 << 30) // or programs that start together would all begin with one instance
 	for _, option := range options {
 		option.apply(b)

@@ -117,7 +117,7 @@ func (b *Balancer) leave(v *visit, e evidence) {
 	r, i := v.route, v.instance
 	r.stops[i] = stop{r.stops[i].visits, r.stops[i].running - 1}
 	i.load--
-	v.tier.note(e)
+	b.learnLocked(v, e)
 	if v.refusal != nil {
 		i.shutUntil = time.Now().Add(recheck)
 		if probe := v.refusal.NextProbe; !probe.IsZero() && probe.Before(i.shutUntil) {

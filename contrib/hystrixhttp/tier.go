@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 )
 
 // A tier is the instances of one priority. Its balancer's mutex guards it.
@@ -16,8 +17,9 @@ type tier struct {
 	weighted bool // their weights differ
 	cursor   int  // whose turn is next
 
-	trouble int  // rises with each error, and falls with each answer
-	offers  uint // the picks that have come to it
+	trouble    int  // rises with each error, and falls with each answer
+	offers     uint // the picks that have come to it
+	lastAnswer time.Time
 }
 
 // A member is an instance as one list has it.
@@ -68,16 +70,7 @@ func firstChoice(tiers []*tier) *tier {
 	return slices.MinFunc(tiers, func(a, b *tier) int { return cmp.Compare(a.trouble, b.trouble) })
 }
 
-// An evidence is what a visit showed of its instance, as the trouble that it adds.
-type evidence int
-
-const (
-	answered   evidence = -1
-	noEvidence evidence = 0
-	erred      evidence = errorCost
-)
-
-func (t *tier) note(e evidence) {
+func (t *tier) add(trouble int) {
 	const most = (tolerated+maxHalvings+1)*errorCost - 1
-	t.trouble = min(max(t.trouble+int(e), 0), most)
+	t.trouble = min(max(t.trouble+trouble, 0), most)
 }

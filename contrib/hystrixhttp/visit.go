@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"github.com/rxhystrix/hystrix/breaker"
 	"github.com/rxhystrix/hystrix/command"
@@ -19,6 +20,9 @@ type visit struct {
 	attempt  attempt
 	unjudged bool // it goes past the instance's command, whose circuit has refused it
 
+	began   time.Time
+	heard   bool            // its answer has been counted; the balancer's mutex guards it
+	service context.Context // that of the service's function
 	ctx     context.Context // the function's; nil if the instance refused the call
 	refusal *breaker.OpenError
 	lease   *command.Lease
@@ -34,6 +38,7 @@ func (v *visit) run(ctx context.Context) (*attempt, error) {
 
 // begin returns what the attempt's fetch did, or else the instance's refusal.
 func (v *visit) begin(ctx context.Context) (a *attempt, err error) {
+	v.began, v.service = time.Now(), ctx
 	shown := noEvidence
 	defer func() {
 		if a == nil || err != nil {
@@ -45,30 +50,22 @@ func (v *visit) begin(ctx context.Context) (a *attempt, err error) {
 	} else {
 		a, v.lease, err = v.instance.command.Hold(ctx, v)
 	}
-	if v.ctx != nil {
-		shown = evidenceOf(err)
+	if err != nil && v.ctx != nil {
+		shown = v.evidenceBefore(err)
+	}
+	if a != nil && shown == noEvidence {
+		v.balancer.hear(v)
 	}
 	failed, wrapped := err.(*command.Error) //nolint:errorlint // one further in is another command's
 	switch {
 	case err == nil:
-		v.unwatch = context.AfterFunc(v.ctx, func() { v.leave(evidenceOf(context.Cause(v.ctx))) })
+		v.unwatch = context.AfterFunc(v.ctx, func() { v.leave(v.evidenceOfLeaving()) })
 	case v.ctx == nil:
 		v.refusal, _ = errors.AsType[*breaker.OpenError](err)
 	case wrapped:
 		err = failed.Cause
 	}
 	return a, err
-}
-
-// evidenceOf counts a deadline that has passed against the instance, and a caller who has left neither way.
-func evidenceOf(err error) evidence {
-	switch {
-	case err == nil, command.IsBadRequest(err):
-		return answered
-	case errors.Is(err, context.Canceled) && !errors.Is(err, command.ErrTimeout):
-		return noEvidence
-	}
-	return erred
 }
 
 func (v *visit) leave(e evidence) {
@@ -80,7 +77,7 @@ func (v *visit) leave(e evidence) {
 // settle counts the visit as a success, though its response is still open.
 func (v *visit) settle() {
 	if v != nil {
-		v.leave(answered)
+		v.leave(noEvidence)
 		v.lease.Settle(nil)
 	}
 }
@@ -92,6 +89,9 @@ func (v *visit) release(err error) {
 	if v.unwatch != nil {
 		v.unwatch()
 	}
-	v.leave(evidenceOf(err))
-	v.lease.Release(err)
+	if v.left.Load() {
+		v.lease.Release(err)
+	} else {
+		v.leave(v.endLease(err))
+	}
 }
