@@ -42,7 +42,7 @@ var ErrNoInstances = errors.New("no instances")
 // already. A priority at which over a ninth of the attempts fail or time out also passes requests
 // on, more and more of them, until it keeps 1 in 32. Its answers win them back. An attempt
 // that a caller or a hedge abandons counts only if the priority answered nobody meanwhile, and
-// that was for over twice the usual time.
+// that was for over twice the usual time. Those that fail to connect must outnumber the answers.
 //
 // # Host names and TLS
 //

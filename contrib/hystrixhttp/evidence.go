@@ -15,6 +15,7 @@ type evidence int
 const (
 	noEvidence evidence = iota
 	erred
+	unreached // the request was never sent, and moves on
 	abandoned // its caller left, or a hedge won, before it had an answer
 )
 
@@ -37,6 +38,8 @@ func (b *Balancer) learnLocked(v *visit, e evidence) {
 		t.add(errorCost + 1) // it was no answer after all
 	case e == erred:
 		t.add(errorCost)
+	case e == unreached:
+		t.add(1) // no call is lost, so only a tier that is mostly out of reach passes calls on
 	case e == abandoned && !t.lastAnswer.After(v.began) && time.Since(v.began) > 2*b.usual:
 		t.add(errorCost) // the tier is silent, and the caller was in no hurry
 	}
@@ -60,6 +63,8 @@ func (v *visit) evidenceBefore(err error) evidence {
 		return abandoned
 	case v.isExcused(err):
 		return noEvidence
+	case command.IsUnsent(ownCause(err)):
+		return unreached
 	}
 	return erred
 }

@@ -145,3 +145,18 @@ func TestAPriorityThatHangsIsLeftThoughCallersCancelBeforeTheTimeout(t *testing.
 		require.Greater(t, served, 85)
 	})
 }
+
+func TestAFewInstancesThatRefuseConnectionsSendNothingToAStandby(t *testing.T) {
+	inWorld(t, "HTTP1", func(w *world) {
+		var gone []string
+		for n := range 5 {
+			gone = append(gone, fmt.Sprint("gone", n))
+		}
+		s := newStandby(w, gone...)
+		for range 200 {
+			w.bodies(s.client, 1)
+			pass(100 * time.Millisecond)
+		}
+		assert.Zero(w, s.far.Load())
+	})
+}
