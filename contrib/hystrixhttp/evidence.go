@@ -14,6 +14,7 @@ type evidence int
 
 const (
 	noEvidence evidence = iota
+	finished            // its response ended well
 	erred
 	unreached // the request was never sent, and moves on
 	abandoned // its caller left, or a hedge won, before it had an answer
@@ -85,10 +86,13 @@ func (v *visit) timedOut() bool {
 // endLease releases the instance's call with the error that ended its response. Only the command
 // knows which errors the service excuses, so a closed circuit's health tells whether this one counts.
 func (v *visit) endLease(err error) evidence {
-	if err == nil || v.ctx.Err() != nil {
-		e := v.evidenceOfLeaving()
+	switch {
+	case v.ctx.Err() != nil:
 		v.lease.Release(err)
-		return e
+		return v.evidenceOfLeaving()
+	case err == nil:
+		v.lease.Release(nil)
+		return finished
 	}
 	circuit := v.instance.breaker
 	before := circuit.Health().Errors

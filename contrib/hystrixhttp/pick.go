@@ -15,7 +15,10 @@ type route struct {
 	tier  *tier // the last stop's
 }
 
-type stop struct{ visits, running int }
+type stop struct {
+	visits, running int
+	served          int // the visits that went well, as one that was redirected did
+}
 
 // recheck is the longest that an open instance goes unasked, in case its settings change.
 const recheck = time.Second
@@ -23,20 +26,23 @@ const recheck = time.Second
 // A rank orders instances for one pick, lowest first.
 type rank struct {
 	// fit is whether its circuit is known to be open, this call's attempts there now, and
-	// those so far. It counts for more than priority.
-	fit        [3]int
-	load, draw float64 // these count only within a tier
+	// those so far that didn't go well. It counts for more than priority.
+	fit [3]int
+
+	// These count only within a tier.
+	served     int
+	load, draw float64
 }
 
 func (k rank) compareFit(other rank) int { return slices.Compare(k.fit[:], other.fit[:]) }
 
 func (k rank) before(other rank) bool {
-	return cmp.Or(k.compareFit(other), cmp.Compare(k.load, other.load), cmp.Compare(k.draw, other.draw)) < 0
+	return cmp.Or(k.compareFit(other), cmp.Compare(k.served, other.served), cmp.Compare(k.load, other.load), cmp.Compare(k.draw, other.draw)) < 0
 }
 
 func (b *Balancer) rankLocked(t *tier, m *member, r *route, now time.Time) rank {
 	s := r.stops[m.instance]
-	k := rank{fit: [3]int{0, s.running, s.visits}}
+	k := rank{fit: [3]int{0, s.running, s.visits - s.served}, served: s.served}
 	if now.Before(m.shutUntil) && m.breaker.State() != breaker.Closed {
 		k.fit[0] = 1
 	}
@@ -105,7 +111,8 @@ func (b *Balancer) pick(r *route, passed map[*instance]bool) (*instance, *tier) 
 		r.stops = map[*instance]stop{}
 	}
 	i := best.tier.members[best.index].instance
-	r.stops[i] = stop{r.stops[i].visits + 1, r.stops[i].running + 1}
+	s := r.stops[i]
+	r.stops[i] = stop{s.visits + 1, s.running + 1, s.served}
 	i.load++
 	return i, best.tier
 }
@@ -115,7 +122,11 @@ func (b *Balancer) leave(v *visit, e evidence) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	r, i := v.route, v.instance
-	r.stops[i] = stop{r.stops[i].visits, r.stops[i].running - 1}
+	s := r.stops[i]
+	if s.running--; e == finished {
+		s.served++
+	}
+	r.stops[i] = s
 	i.load--
 	b.learnLocked(v, e)
 	if v.refusal != nil {

@@ -160,3 +160,23 @@ func TestAFewInstancesThatRefuseConnectionsSendNothingToAStandby(t *testing.T) {
 		assert.Zero(w, s.far.Load())
 	})
 }
+
+func TestARedirectStaysInItsPriority(t *testing.T) {
+	inWorld(t, "HTTP1", func(w *world) {
+		for _, host := range []string{"a", "b", "far"} {
+			mux := http.NewServeMux()
+			mux.Handle("/old", http.RedirectHandler("/new", http.StatusFound))
+			mux.Handle("/new", answer(200, `"`+host+`"`))
+			w.serve(host, mux.ServeHTTP)
+		}
+		for want, b := range map[string]*hystrixhttp.Balancer{
+			"a": w.balancer(hystrixhttp.Fixed("a", "far priority=1")),
+			"b": w.balancer(hystrixhttp.Fixed("a", "b", "far priority=1")),
+		} {
+			service := hystrixhttp.Service{URL: "http://service", Balancer: b, Client: &http.Client{Transport: w.base}}
+			got, err := hystrixhttp.JSON[struct{}, string](w.reg, want, service, "GET /old").Execute(w.Context(), struct{}{})
+			require.NoError(w, err)
+			assert.Equal(w, want, got)
+		}
+	})
+}
