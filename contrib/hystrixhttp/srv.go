@@ -9,12 +9,17 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/rxhystrix/hystrix/observable"
 )
 
 // targetsAtOnce bounds the look-ups that one SRV source has under way.
 const targetsAtOnce = 32
+
+// stragglersTime is how long a first list that has one target waits for the others.
+const stragglersTime = 100 * time.Millisecond
 
 type srvResolver interface {
 	LookupSRV(ctx context.Context, service, proto, name string) (string, []*net.SRV, error)
@@ -26,8 +31,8 @@ type srvResolver interface {
 // that lacks the LookupSRV method of *net.Resolver.
 //
 // Targets are listed by IP address, since only that resolver may know their names. Entries
-// have their priorities and weights, for a [Balancer], where those differ. The first list has only
-// the lowest priority, so that requests don't wait for the name of a standby.
+// have their priorities and weights, for a [Balancer], where those differ. Requests wait for the
+// first list, so it goes without the targets that take 100 ms longer than the quickest, until they come.
 // A target whose own look-up fails keeps its last addresses, unless its name no longer exists.
 // A lone target of "." says that there is no such service, and empties the list.
 func SRV(name string, options ...DNSOption) observable.Observable[[]string] {
@@ -69,12 +74,11 @@ func (s *srv) lookUp(ctx context.Context) ([]string, error) {
 		return nil, nil
 	}
 	targets := callable(records)
-	if preferred := lowestPriority(targets); s.known == nil && len(preferred) < len(targets) {
-		if s.known, _ = s.resolve(ctx, preferred); len(s.known) > 0 {
-			return entries(preferred, s.known), errIncomplete
-		}
-	}
 	found, err := s.resolve(ctx, targets)
+	if errors.Is(err, errIncomplete) {
+		s.known = found
+		return entries(targets, found), err
+	}
 	if problem = cmp.Or(problem, err); len(found) == 0 {
 		return nil, cmp.Or(problem, ErrNoInstances)
 	}
@@ -94,10 +98,6 @@ func callable(records []*net.SRV) (targets []target) {
 	}
 	slices.SortStableFunc(targets, func(a, b target) int { return cmp.Compare(a.priority, b.priority) })
 	return targets
-}
-
-func lowestPriority(sorted []target) []target {
-	return slices.DeleteFunc(slices.Clone(sorted), func(t target) bool { return t.priority != sorted[0].priority })
 }
 
 // entries lists the most preferred first. It leaves out a priority or a weight that all share.
@@ -125,7 +125,8 @@ func entries(targets []target, found map[hostPort][]string) (list []string) {
 	return slices.Compact(list)
 }
 
-// resolve returns the addresses of the targets that have any, and the first failure.
+// resolve returns the addresses of the targets that have any, and the first failure. That is
+// errIncomplete if a first list has stopped waiting for some.
 func (s *srv) resolve(ctx context.Context, targets []target) (found map[hostPort][]string, problem error) {
 	type answer struct {
 		target    hostPort
@@ -134,10 +135,16 @@ func (s *srv) resolve(ctx context.Context, targets []target) (found map[hostPort
 	}
 	limited, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
+	limited, giveUp := context.WithCancelCause(limited)
+	defer giveUp(nil)
+	hurry := sync.OnceFunc(func() { time.AfterFunc(stragglersTime, func() { giveUp(errIncomplete) }) })
 	answers, problem := observable.FlatMap(observable.Just(targets...), func(t target) observable.Observable[answer] {
 		return observable.FromFunc(func(context.Context) (answer, error) {
 			host := dns{host: t.host, port: t.port, resolver: s.dns.resolver}
 			addresses, err := host.lookUp(limited)
+			if err == nil && s.known == nil {
+				hurry()
+			}
 			return answer{t.hostPort, addresses, err}, nil
 		})
 	}, observable.MaxConcurrent(targetsAtOnce)).ToSlice(ctx)
@@ -150,6 +157,9 @@ func (s *srv) resolve(ctx context.Context, targets []target) (found map[hostPort
 		if problem = cmp.Or(problem, a.err); a.addresses != nil {
 			found[a.target] = a.addresses
 		}
+	}
+	if errors.Is(context.Cause(limited), errIncomplete) && len(found) > 0 {
+		problem = errIncomplete
 	}
 	return found, problem
 }

@@ -203,17 +203,45 @@ func TestSRVListsTheRestWhenOneOfManyTargetsHangs(t *testing.T) {
 	})
 }
 
-func TestSRVListsPrioritiesAndDoesNotWaitForAStandbysName(t *testing.T) {
+func TestSRVsFirstListDoesNotWaitForANameThatHangs(t *testing.T) {
+	for hung, want := range map[string][]string{
+		"":      {"0s [127.0.0.1:1 priority=10 127.0.0.2:2 priority=10 127.0.0.3:3 priority=20]"},
+		"c.":    {"100ms [127.0.0.1:1 127.0.0.2:2]"},
+		"b.":    {"100ms [127.0.0.1:1 priority=10 127.0.0.3:3 priority=20]"},
+		"a. b.": {"100ms [127.0.0.3:3]"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			captureLog(t)
+			hosts := map[string]string{"a.": "127.0.0.1", "b.": "127.0.0.2", "c.": "127.0.0.3"}
+			for host := range strings.FieldsSeq(hung) {
+				hosts[host] = "hang"
+			}
+			assert.Equal(t, want, listsInAMinute(t, new(zone).set(nil, hosts, "20 c.:3", "10 b.:2", "10 a.:1")), hung)
+		})
+	}
+}
+
+func TestSRVListsASlowNameAsSoonAsItCan(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		captureLog(t)
-		z := new(zone).set(nil, map[string]string{"a.": "127.0.0.1", "b.": "127.0.0.2", "c.": "hang"}, "30 c.:3", "20 b.:2", "10 a.:1")
-		began, got := time.Now(), []string{}
-		for list, err := range hystrixhttp.SRV("service.test", hystrixhttp.Resolver(z)).Take(2).Values(t.Context()) {
-			require.NoError(t, err)
+		log := captureLog(t)
+		z := new(zone).set(nil, map[string]string{"a.": "hang", "b.": "127.0.0.2"}, "10 a.:1", "20 b.:2")
+		time.AfterFunc(time.Millisecond, func() { z.set(nil, map[string]string{"a.": "127.0.0.1", "b.": "127.0.0.2"}, "10 a.:1", "20 b.:2") })
+		assert.Equal(t, []string{"100ms [127.0.0.2:2]", "100ms [127.0.0.1:1 priority=10 127.0.0.2:2 priority=20]"}, listsInAMinute(t, z))
+		assert.Empty(t, log.String())
+	})
+}
+
+// listsInAMinute returns each list that SRV sends, after its time.
+func listsInAMinute(t *testing.T, z *zone) (got []string) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	began := time.Now()
+	for list, err := range hystrixhttp.SRV("service.test", hystrixhttp.Resolver(z)).Values(ctx) {
+		if err == nil {
 			got = append(got, fmt.Sprint(time.Since(began), list))
 		}
-		assert.Equal(t, []string{"0s [127.0.0.1:1]", "10s [127.0.0.1:1 priority=10 127.0.0.2:2 priority=20]"}, got)
-	})
+	}
+	return got
 }
 
 func TestSRVNeedsANameAndAResolverOfSRVRecords(t *testing.T) {
