@@ -136,11 +136,12 @@ func (w *watcher) choose(ctx context.Context, listed []instance) []string {
 	}
 	w.warn(ctx, warnings)
 
-	// Held instances may be gone, so they alone don't keep calls in the zone.
+	// Held instances keep their priority. If they are gone, the balancer finds that out.
+	all := slices.Concat(usable, held)
 	local := func(i instance) bool { return strings.EqualFold(string(i.Metadata.Zone), w.zone) }
-	preferLocal := w.zone != "" && slices.ContainsFunc(usable, local)
+	preferLocal := w.zone != "" && slices.ContainsFunc(all, local)
 	var near, far []string
-	for _, i := range slices.Concat(usable, held) {
+	for _, i := range all {
 		if preferLocal && !local(i) {
 			far = append(far, i.address()+" priority=1")
 		} else {

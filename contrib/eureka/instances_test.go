@@ -200,7 +200,20 @@ func TestAZoneIsPreferredWhileItHasAnInstance(t *testing.T) {
 		r.set("a-east", "c-west", "d")
 		assert.Equal(w, "a-east c-west priority=1 d priority=1", f.after(poll))
 		r.restart("c-west")
-		assert.Equal(w, "a-east c-west d", f.after(poll), "a held instance may be gone")
+		assert.Equal(w, "a-east c-west priority=1 d priority=1", f.after(poll))
+		assert.Equal(w, "c-west", f.after(5*time.Minute+poll))
+	})
+}
+
+func TestALostRegistryDoesNotSendCallsToOtherZones(t *testing.T) {
+	inWorld(t, func(w *world) {
+		r := w.eureka("one", "a-east", "b-west")
+		f := w.follow(one, eureka.Zone("east"))
+		for _, back := range [][]string{nil, {"b-west"}, {"a-east", "b-west"}} {
+			r.set(back...)
+			pass(time.Minute)
+		}
+		assert.Equal(w, []string{"a-east b-west priority=1"}, f.all())
 	})
 }
 

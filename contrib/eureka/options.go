@@ -34,7 +34,7 @@ func newConfig(options []Option) config {
 func Secure() Option { return Option{func(c *config) { c.secure = true }} }
 
 // Zone names this process's zone, which Spring keeps in the metadata "zone". [Register]
-// publishes it. While Eureka has an instance UP there, ignoring case, [Instances] lists those of
+// publishes it. While [Instances] lists an instance there, ignoring case, it lists those of
 // other zones last, as "host:port priority=1". A balancer then calls them only when this zone's
 // fail. The default, "", is no zone.
 func Zone(name string) Option { return Option{func(c *config) { c.zone = name }} }
