@@ -55,7 +55,7 @@ func TestAnInstanceGoesSilentAndIsDroppedByRedissClock(t *testing.T) {
 	listed, _ := r.redis.ZMembers("hystrix:{shop}:instances")
 	assert.Equal(t, []string{"b"}, listed)
 	r.redis.FastForward(droppedAfter)
-	assert.Empty(t, r.redis.Keys())
+	assert.Equal(t, []string{settingsKey}, r.redis.Keys())
 }
 
 func TestAWatcherKeepsAnInstanceThroughAFlushButNotOneThatLeft(t *testing.T) {

@@ -43,8 +43,12 @@ func TestAnExpiryReachesTheHistory(t *testing.T) {
 
 func TestAnEditWaitsForWhatIsWrittenBack(t *testing.T) {
 	for name, lose := range map[string]func(r *rig, rollBack func()){
-		"after a flush":    func(r *rig, _ func()) { r.redis.FlushAll() },
-		"after a rollback": func(r *rig, rollBack func()) { rollBack(); r.redis.FastForward(longestGap) },
+		"after a flush":                           func(r *rig, _ func()) { r.redis.FlushAll() },
+		"after a rollback":                        func(r *rig, rollBack func()) { rollBack(); r.redis.FastForward(longestGap) },
+		"after an eviction of the settings alone": func(r *rig, _ func()) { r.redis.Del(settingsKey) },
+		"after the settings got the wrong type": func(r *rig, _ func()) {
+			require.NoError(r.t, r.client.Set(r.t.Context(), settingsKey, "junk", 0).Err())
+		},
 		"after a rollback, though an instance has reported since": func(r *rig, rollBack func()) {
 			rollBack()
 			r.redis.FastForward(longestGap)
@@ -79,7 +83,7 @@ func TestAnEditWaitsForWhatIsWrittenBack(t *testing.T) {
 
 func TestAnEditDoesNotWaitWhileInstancesReport(t *testing.T) {
 	r, now := newRig(t), time.Now()
-	r.redis.FlushAll()
+	r.redis.Del(steadyKey)
 	for range 3 {
 		r.redis.SetTime(now)
 		require.NoError(t, r.store.publish(t.Context(), "one", nil))

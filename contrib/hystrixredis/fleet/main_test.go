@@ -63,7 +63,10 @@ func (r *rig) open(service string) *Service {
 }
 
 // skipWait spares a test the time that Apply gives instances to write back.
-func (r *rig) skipWait() { require.NoError(r.t, r.redis.Set(steadyKey, "0")) }
+func (r *rig) skipWait() {
+	require.NoError(r.t, r.redis.Set(steadyKey, "0"))
+	r.redis.HSet(settingsKey, revisionField, newID())
+}
 
 func (r *rig) flush() {
 	r.redis.FlushAll()

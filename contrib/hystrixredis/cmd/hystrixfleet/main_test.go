@@ -43,7 +43,9 @@ type shell struct {
 func newShell(t *testing.T) *shell {
 	server := miniredis.RunT(t)
 	server.SetTime(time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC))
-	require.NoError(t, server.Set("hystrix:{shop}:steady", "0")) // or the first change would wait for instances
+	// Without these, the first change would wait for instances.
+	require.NoError(t, server.Set("hystrix:{shop}:steady", "0"))
+	server.HSet("hystrix:{shop}:settings", "revision", "first")
 	return &shell{t, server, map[string]string{
 		"HYSTRIXFLEET_REDIS": "redis://" + server.Addr(), "HYSTRIXFLEET_SERVICE": "shop", "HYSTRIXFLEET_AUTHOR": "ann",
 	}}
