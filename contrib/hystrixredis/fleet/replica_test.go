@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -300,4 +301,31 @@ func TestTheFleetConverges(t *testing.T) {
 			assert.Equal(t, want, r.values())
 		})
 	}
+}
+
+// The monotonic clock stands still while a machine is suspended, which puts its deadlines off.
+func TestAnInstanceThatWasSuspendedPutsOffNoExpiryForTheRest(t *testing.T) {
+	r := newRig(t)
+	forced := r.apply("ann", Edit{Property: forceOpen, Value: "true", For: time.Hour})
+	n := r.node()
+	n.replica.update(func(*logLines) {
+		h := n.replica.latest[forceOpen]
+		h.deadline = h.deadline.Add(20 * time.Minute)
+		n.replica.latest[forceOpen] = h
+	})
+	for _, lose := range []func(){func() {}, r.flush} {
+		lose()
+		n.sync()
+		properties, _ := r.Properties(t.Context())
+		assert.Equal(t, []Change{forced}, properties)
+	}
+}
+
+func TestTheFarthestExpiryIsLeftAsItIs(t *testing.T) {
+	r := newRig(t)
+	r.redis.SetTime(time.Now())
+	forced := r.apply("ann", Edit{Property: forceOpen, Value: "true", For: math.MaxInt64})
+	r.node()
+	properties, _ := r.Properties(t.Context())
+	assert.Equal(t, []Change{forced}, properties)
 }
