@@ -58,6 +58,21 @@ func TestAnInstanceGoesSilentAndIsDroppedByRedissClock(t *testing.T) {
 	assert.Equal(t, []string{settingsKey}, r.redis.Keys())
 }
 
+func TestAnInstanceThatDiedBeforeRedissClockWentBackIsNotTakenForLive(t *testing.T) {
+	r, now := newRig(t), time.Now()
+	r.redis.SetTime(now)
+	r.publish("a", "dead", 1)
+	known := newRoster(r.Service)
+	require.NoError(t, known.refresh(t.Context()))
+	heard := known.entries["a"].heard
+
+	r.redis.SetTime(now.Add(-time.Hour))
+	r.publish("b", "live", 1)
+	assert.Equal(t, []string{"live"}, r.names())
+	require.NoError(t, known.refresh(t.Context()))
+	assert.Equal(t, heard, known.entries["a"].heard, "so the page shows it as silent, and then drops it")
+}
+
 func TestAWatcherKeepsAnInstanceThroughAFlushButNotOneThatLeft(t *testing.T) {
 	r := newRig(t)
 	known := newRoster(r.Service)

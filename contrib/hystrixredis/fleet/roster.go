@@ -96,8 +96,9 @@ func (r *roster) fetch(ctx context.Context, ids []string, heard map[string]time.
 }
 
 // The argument is the time to list from. If Redis's clock has gone back past it, all are listed.
+// Times still to come are from before such a jump, and would pass for fresh.
 var readInstances = withClock(`local from = tonumber(ARGV[1]) <= tonumber(now) and ARGV[1] or '-inf'
-local reply = redis.call('ZRANGEBYSCORE', KEYS[1], from, '+inf', 'WITHSCORES')
+local reply = redis.call('ZRANGEBYSCORE', KEYS[1], from, now, 'WITHSCORES')
 reply[#reply + 1] = now
 return reply`)
 
