@@ -100,6 +100,8 @@ func (e Edit) check() error {
 		return fmt.Errorf("fleet: an edit that unsets %.100q can have no value or expiry", e.Property)
 	case e.Unset:
 		return nil
+	case strings.HasPrefix(e.Property, "HYSTRIX_"): // under two names, a property would escape conflicts and unsets
+		return fmt.Errorf("fleet: %.100q is a variable's name; give the property's, which begins with \"hystrix.\"", e.Property)
 	}
 	// Whether faults are allowed is for each instance to say.
 	return command.NewRegistry(command.AllowFaults()).Check(e.Property, e.Value)

@@ -23,6 +23,7 @@ func TestABadEditIsRefusedBeforeAnythingIsStored(t *testing.T) {
 		"not UTF-8":             {Property: "hystrix.command.\xff.circuitBreaker.forceOpen", Value: "true"},
 		"can't be set for -1s":  {Property: forceOpen, Value: "true", For: -time.Second},
 		"no value or expiry":    {Property: forceOpen, Unset: true, For: time.Second},
+		"a variable's name":     {Property: "HYSTRIX_COMMAND_PAY_CIRCUITBREAKER_FORCEOPEN", Value: "true"},
 		"edited twice":          {Property: retries, Value: "2"},
 	} {
 		_, err := r.Apply(t.Context(), "ann", Edit{Property: retries, Value: "1"}, e)
