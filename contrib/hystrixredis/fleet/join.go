@@ -56,9 +56,11 @@ type Member struct {
 //
 // The properties are loaded under the source "fleet SERVICE". They beat the sources that were
 // loaded before Join, so load files and the environment first. [command.Registry.Set] beats them.
-// After a member has left, its properties stay until the next one finds some in Redis.
+// Leave before joining the same service again. The properties then stay until the next member
+// finds some in Redis.
 //
 // No circuit may stand between the client and Redis: forcing it open would block its own release.
+// A client that reads from replicas learns of a change when they do, or after 30 seconds.
 func Join(ctx context.Context, reg *command.Registry, client redis.UniversalClient, service string, options ...Option) (*Member, error) {
 	host, _ := os.Hostname() // without it, the ID must do
 	m := &Member{reg: reg, log: slog.Default(), id: rand.Text(), name: fmt.Sprintf("%.180s:%d", host, os.Getpid()), started: time.Now()}
@@ -120,9 +122,10 @@ func (m *Member) follow(ctx context.Context, tried func()) {
 		if err == nil && (stale || m.replica.ahead(last)) {
 			last, err = m.exchange(ctx)
 		}
-		if err == nil { // one whose client was closed mustn't undo what its successor loads
+		if ctx.Err() == nil && !errors.Is(err, redis.ErrClosed) { // one that is done mustn't undo what its successor loads
 			m.replica.reload()
-		} else {
+		}
+		if err != nil {
 			last = settings{} // the next Redis to answer may have the same revision, and another clock
 		}
 		m.note(ctx, &trouble, err)

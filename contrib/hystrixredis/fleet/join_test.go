@@ -199,19 +199,54 @@ func TestAnExpiryOfAMemberThatLeftUndoesNothingOfTheNext(t *testing.T) {
 	r := newRig(t)
 	r.apply("ann", Edit{Property: timeout, Value: "5", For: time.Hour})
 	r.set(retries, "1")
-	left := r.node()
+	left, forced := r.node(), map[string]string{forceOpen: "true"}
 	r.unset(timeout)
 	r.unset(retries)
-	r.set(forceOpen, "true")
-	m, err := Join(t.Context(), left.reg, r.client, "shop", logTo(left.logged))
-	require.NoError(t, err)
-	defer func() { m.Leave(); <-m.done }()
-	left.await(map[string]string{forceOpen: "true"})
+	r.apply("bob", Edit{Property: forceOpen, Value: "true"})
+	r.rejoin(left, forced)
 
-	left.replica.update(func(*logLines) {
-		left.replica.latest[timeout] = held{record: left.replica.latest[timeout].record, deadline: time.Now()}
+	left.expire(timeout)
+	assert.Equal(t, forced, left.values())
+}
+
+func TestARenewalOutlastsAnExpiryOfAMemberThatLeftThoughRedisIsAway(t *testing.T) {
+	r := newRig(t)
+	first := r.apply("ann", Edit{Property: forceOpen, Value: "true", For: time.Hour})
+	left, forced := r.node(), map[string]string{forceOpen: "true"}
+	r.apply("bob", Edit{Property: forceOpen, Value: "true", Replaces: first.ID})
+	r.rejoin(left, forced)
+
+	left.expire(forceOpen)
+	left.await(forced)
+}
+
+func TestAMemberThatLeftStillEndsAChangeWhileAnotherIsOverridden(t *testing.T) {
+	r := newRig(t)
+	r.apply("ann", Edit{Property: forceOpen, Value: "true", For: time.Hour})
+	r.set(timeout, "2s")
+	r.set(retries, "1")
+	left := r.node()
+	require.NoError(t, left.reg.Set(retries, "2"))
+	left.expire(forceOpen)
+	assert.Equal(t, map[string]string{timeout: "2000"}, left.values())
+}
+
+// expire brings forward the alarm for a property.
+func (n *node) expire(property string) {
+	n.replica.update(func(*logLines) {
+		n.replica.latest[property] = held{record: n.replica.latest[property].record, deadline: time.Now()}
 	})
-	left.await(map[string]string{forceOpen: "true"})
+}
+
+// rejoin joins n's registry anew, and makes Redis fail once the new member has loaded a change by bob.
+func (r *rig) rejoin(n *node, want map[string]string) {
+	m, err := Join(r.t.Context(), n.reg, r.client, "shop", logTo(n.logged))
+	require.NoError(r.t, err)
+	r.t.Cleanup(func() { m.Leave(); <-m.done })
+	eventually(r.t, func(c *assert.CollectT) { assert.Equal(c, 1, n.logged.count("author=bob")) })
+	n.await(want)
+	r.redis.SetError("ERR out of order")
+	eventually(r.t, func(c *assert.CollectT) { assert.Equal(c, 1, n.logged.count("properties are out of reach")) })
 }
 
 func TestJoiningAgainDropsNothingUntilRedisHasSettings(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -102,24 +103,34 @@ func (r *replica) update(change func(*logLines)) {
 	for property, h := range r.applied {
 		values[property] = h.Value
 	}
-	if maps.Equal(values, r.loaded) {
-		return
-	}
-	if err := r.reg.Load(r.source, values); err != nil {
-		lines.add(func() { r.log.Error("hystrix: the fleet's properties were not loaded", "error", err) })
-		return
+	if !maps.Equal(values, r.loaded) && r.holdsSourceLocked() {
+		if err := r.reg.Load(r.source, values); err != nil {
+			lines.add(func() { r.log.Error("hystrix: the fleet's properties were not loaded", "error", err) })
+			return
+		}
 	}
 	r.loaded = values
 }
 
-// reload puts the properties back, in case another has written to the source. A member that
-// has left this registry does that when a change of its own expires. Its properties stay
-// until this one knows of a change, since an empty Redis may only have been flushed.
+// holdsSourceLocked reports whether the source has what this replica put there. If not, another
+// member has joined with this registry, and an expiry here must not undo what that one loaded.
+func (r *replica) holdsSourceLocked() bool {
+	own := command.NewRegistry(command.AllowFaults()) // it spells values as r.reg does
+	_ = own.Load(r.source, r.loaded)                  // they have been checked
+	return slices.EqualFunc(r.reg.Loaded(r.source), own.Loaded(r.source), func(found, ours command.Setting) bool {
+		overridden := found.Source != r.source
+		return found.Property == ours.Property && (overridden || found.Value == ours.Value)
+	})
+}
+
+// reload takes the source from a member that has left this registry, and takes it back if that
+// one has ended a change which was since renewed. That member's properties stay until this one
+// knows of a change, since an empty Redis may only have been flushed.
 func (r *replica) reload() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.latest) > 0 {
-		_ = r.reg.Load(r.source, r.loaded) // they have been loaded before
+		_ = r.reg.Load(r.source, r.loaded) // they have been checked
 	}
 }
 
