@@ -178,14 +178,17 @@ func TestTheScriptAgreesWithTheFake(t *testing.T) {
 	assert.Equal(t, 30*24*time.Hour, server.TTL(store.key))
 }
 
-func TestAKeyOfTheWrongTypeIsReportedAndLeftAlone(t *testing.T) {
+func TestAKeyOfTheWrongTypeIsReportedAndReplaced(t *testing.T) {
 	server := miniredis.RunT(t)
 	require.NoError(t, server.Set("hystrix:{shop}:quota:geocoder", "text"))
 	client := redis.NewClient(&redis.Options{Addr: server.Addr()})
 	defer func() { _ = client.Close() }()
-	_, err := redisStore{client, quiet(Config{}).key()}.exchange(t.Context(), update{id: "a"})
+	store, u := redisStore{client, quiet(Config{}).key()}, update{id: "a", record: record{serial: 1}}
+	_, err := store.exchange(t.Context(), u)
 	assert.ErrorContains(t, err, "WRONGTYPE")
-	server.CheckGet(t, "hystrix:{shop}:quota:geocoder", "text")
+	v, err := store.exchange(t.Context(), u)
+	require.NoError(t, err)
+	assert.Equal(t, view{v.now, v.now, map[string]string{"a": u.record.String()}}, v, "as after a flush")
 }
 
 func TestBadArguments(t *testing.T) {

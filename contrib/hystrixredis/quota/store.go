@@ -35,9 +35,15 @@ type redisStore struct {
 	key    string
 }
 
-// The hash expires after 30 days without a write.
+// The hash expires after 30 days without a write. A key of another type would leave new and
+// strict processes without a share for good, so it is deleted, and the error reports that.
 var exchangeScript = redis.NewScript(`
 local key, id, record, serial, confirmed = KEYS[1], ARGV[1], ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
+local kind = redis.call('TYPE', key).ok
+if kind ~= 'hash' and kind ~= 'none' then
+  redis.call('DEL', key)
+  return redis.error_reply('WRONGTYPE the key held a ' .. kind .. ', and is replaced')
+end
 local function number(field)
   return tonumber(string.match(redis.call('HGET', key, field) or '', '^1 (%d+)') or 0)
 end
