@@ -3,6 +3,7 @@ package quota
 import (
 	"bytes"
 	"context"
+	"errors"
 	"log/slog"
 	"math"
 	"math/rand/v2"
@@ -189,6 +190,28 @@ func TestAKeyOfTheWrongTypeIsReportedAndReplaced(t *testing.T) {
 	v, err := store.exchange(t.Context(), u)
 	require.NoError(t, err)
 	assert.Equal(t, view{v.now, v.now, map[string]string{"a": u.record.String()}}, v, "as after a flush")
+}
+
+// A refusingClient is a Redis that has no AUTH command.
+type refusingClient struct{ redis.UniversalClient }
+
+var errNoAuth = errors.New("ERR unknown command 'auth', with args beginning with: 'sesame'")
+
+func (refusingClient) EvalSha(context.Context, string, []string, ...any) *redis.Cmd {
+	return redis.NewCmdResult(nil, errNoAuth)
+}
+
+func (refusingClient) HDel(context.Context, string, ...string) *redis.IntCmd {
+	return redis.NewIntResult(0, errNoAuth)
+}
+
+func TestNoErrorQuotesACommandsArguments(t *testing.T) {
+	var logged bytes.Buffer
+	q, err := Open(t.Context(), refusingClient{}, quiet(Config{PerSecond: 1, Logger: slog.New(slog.NewTextHandler(&logged, nil))}))
+	require.NoError(t, err)
+	assert.EqualError(t, q.Close(), "ERR unknown command 'auth'")
+	assert.Contains(t, logged.String(), "unknown command")
+	assert.NotContains(t, logged.String(), "sesame")
 }
 
 func TestBadArguments(t *testing.T) {
