@@ -55,7 +55,22 @@ func TestAnInstanceGoesSilentAndIsDroppedByRedissClock(t *testing.T) {
 	listed, _ := r.redis.ZMembers("hystrix:{shop}:instances")
 	assert.Equal(t, []string{"b"}, listed)
 	r.redis.FastForward(droppedAfter)
-	assert.Empty(t, r.redis.Keys())
+	assert.Equal(t, []string{settingsKey}, r.redis.Keys())
+}
+
+func TestAnInstanceThatDiedBeforeRedissClockWentBackIsNotTakenForLive(t *testing.T) {
+	r, now := newRig(t), time.Now()
+	r.redis.SetTime(now)
+	r.publish("a", "dead", 1)
+	known := newRoster(r.Service)
+	require.NoError(t, known.refresh(t.Context()))
+	heard := known.entries["a"].heard
+
+	r.redis.SetTime(now.Add(-time.Hour))
+	r.publish("b", "live", 1)
+	assert.Equal(t, []string{"live"}, r.names())
+	require.NoError(t, known.refresh(t.Context()))
+	assert.Equal(t, heard, known.entries["a"].heard, "so the page shows it as silent, and then drops it")
 }
 
 func TestAWatcherKeepsAnInstanceThroughAFlushButNotOneThatLeft(t *testing.T) {

@@ -2,7 +2,9 @@ package quota
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -35,9 +37,15 @@ type redisStore struct {
 	key    string
 }
 
-// The hash expires after 30 days without a write.
+// The hash expires after 30 days without a write. A key of another type would leave new and
+// strict processes without a share for good, so it is deleted, and the error reports that.
 var exchangeScript = redis.NewScript(`
 local key, id, record, serial, confirmed = KEYS[1], ARGV[1], ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4])
+local kind = redis.call('TYPE', key).ok
+if kind ~= 'hash' and kind ~= 'none' then
+  redis.call('DEL', key)
+  return redis.error_reply('WRONGTYPE the key held a ' .. kind .. ', and is replaced')
+end
 local function number(field)
   return tonumber(string.match(redis.call('HGET', key, field) or '', '^1 (%d+)') or 0)
 end
@@ -67,7 +75,7 @@ func (s redisStore) exchange(ctx context.Context, u update) (view, error) {
 	}
 	reply, err := exchangeScript.Run(ctx, s.client, []string{s.key}, args...).Slice()
 	if err != nil {
-		return view{}, err
+		return view{}, withoutArguments(err)
 	}
 	if len(reply) != 3 { // as a hook's fallback may make it
 		return view{}, fmt.Errorf("the reply has %d parts, not 3", len(reply))
@@ -84,7 +92,15 @@ func (s redisStore) exchange(ctx context.Context, u update) (view, error) {
 }
 
 func (s redisStore) remove(ctx context.Context, id string) error {
-	return s.client.HDel(ctx, s.key, id).Err()
+	return withoutArguments(s.client.HDel(ctx, s.key, id).Err())
+}
+
+// withoutArguments is for a server that has no AUTH command. It quotes the arguments, and one is the password.
+func withoutArguments(err error) error {
+	if text, _, quotes := strings.Cut(fmt.Sprint(err), ", with args beginning with"); quotes {
+		return errors.New(text)
+	}
+	return err
 }
 
 // within returns what f does, unless ctx ends first. Then f is left to end by itself.
