@@ -46,7 +46,7 @@ const maxProperties = 10_000
 // unknown property, an invalid value, and with a [*ConflictError] another author's value.
 // A value is up to 1,024 bytes, and a service has up to 10,000 properties in force.
 //
-// If Redis has no settings, or instances haven't been reporting, as just after a restart of Redis,
+// If Redis has lost the settings, or instances haven't been reporting, as just after its restart,
 // it first gives them 1.5 seconds to write back what Redis may have lost.
 // After an error from Redis the edits may have been made: [Service.Properties] tells.
 func (s *Service) Apply(ctx context.Context, author string, edits ...Edit) ([]Change, error) {

@@ -83,7 +83,7 @@ func TestAnEditWaitsForWhatIsWrittenBack(t *testing.T) {
 
 func TestAnEditDoesNotWaitWhileInstancesReport(t *testing.T) {
 	r, now := newRig(t), time.Now()
-	r.redis.Del(steadyKey)
+	r.redis.FlushAll() // nor does a service's first edit ever
 	for range 3 {
 		r.redis.SetTime(now)
 		require.NoError(t, r.store.publish(t.Context(), "one", nil))
