@@ -26,7 +26,7 @@ type LimitReason = limit.Reason
 
 // The reasons.
 const (
-	LimitInitial   = limit.Initial   // it hasn't, or it went back to its first value when the load turned light
+	LimitInitial   = limit.Initial   // it hasn't but for a cold burst, or it went back to its first value when the load turned light
 	LimitAnswers   = limit.Answers   // it rose, since calls were answered quickly
 	LimitIdle      = limit.Idle      // it fell, since its room went unused
 	LimitMeasuring = limit.Measuring // it was cut for a moment, to see whether latency falls

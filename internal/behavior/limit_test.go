@@ -336,7 +336,9 @@ func TestA4TheLimitExplainsItself(t *testing.T) {
 		c := r.define("Seen")
 		assert.Equal(r, scheduler.PoolStats{Limit: 100, Adaptive: true, Ceiling: 10_000, Reason: scheduler.LimitInitial}, r.metrics("Seen").Slots)
 
-		new(crowd).burst(300, executing(r.Context(), c, sleeping(50*ms))).Wait()
+		// Only an answer that comes while calls wait raises the limit. Some still do, even if the
+		// whole cold burst gives back its slots before one of its answers is reported.
+		new(crowd).burst(600, executing(r.Context(), c, sleeping(50*ms))).Wait()
 		slots := r.metrics("Seen").Slots
 		assert.Greater(r, slots.Limit, 100)
 		assert.Equal(r, scheduler.LimitAnswers, slots.Reason)
