@@ -12,7 +12,13 @@ import (
 )
 
 // WebDriver's codes for keys.
-const KeyBackspace, KeyTab, KeyEnter, KeyShift, KeyEscape = "\ue003", "\ue004", "\ue006", "\ue008", "\ue00c"
+const (
+	KeyBackspace = "\ue003"
+	KeyTab       = "\ue004"
+	KeyEnter     = "\ue006"
+	KeyShift     = "\ue008"
+	KeyEscape    = "\ue00c"
+)
 
 // A Tab is one visit to a page. The test fails if the page throws, writes to the console,
 // asks another server for anything, or goes against its content security policy.
