@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/rxhystrix/hystrix/contrib/hystrixredis/internal/redact"
 )
 
 // formatVersion marks every change and report. A release that only adds fields keeps it.
@@ -84,9 +86,5 @@ func failed(doing string, err error) error {
 	if err == nil {
 		return nil
 	}
-	// A server that has no AUTH command quotes its arguments, and one is the password.
-	if text, _, quotes := strings.Cut(err.Error(), ", with args beginning with"); quotes {
-		err = errors.New(text)
-	}
-	return fmt.Errorf("fleet: %s: %w", doing, err)
+	return fmt.Errorf("fleet: %s: %w", doing, redact.Arguments(err))
 }

@@ -2,12 +2,12 @@ package quota
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/rxhystrix/hystrix/contrib/hystrixredis/internal/redact"
 )
 
 // A store keeps the records of a quota's processes.
@@ -75,7 +75,7 @@ func (s redisStore) exchange(ctx context.Context, u update) (view, error) {
 	}
 	reply, err := exchangeScript.Run(ctx, s.client, []string{s.key}, args...).Slice()
 	if err != nil {
-		return view{}, withoutArguments(err)
+		return view{}, redact.Arguments(err)
 	}
 	if len(reply) != 3 { // as a hook's fallback may make it
 		return view{}, fmt.Errorf("the reply has %d parts, not 3", len(reply))
@@ -92,15 +92,7 @@ func (s redisStore) exchange(ctx context.Context, u update) (view, error) {
 }
 
 func (s redisStore) remove(ctx context.Context, id string) error {
-	return withoutArguments(s.client.HDel(ctx, s.key, id).Err())
-}
-
-// withoutArguments is for a server that has no AUTH command. It quotes the arguments, and one is the password.
-func withoutArguments(err error) error {
-	if text, _, quotes := strings.Cut(fmt.Sprint(err), ", with args beginning with"); quotes {
-		return errors.New(text)
-	}
-	return err
+	return redact.Arguments(s.client.HDel(ctx, s.key, id).Err())
 }
 
 // within returns what f does, unless ctx ends first. Then f is left to end by itself.
