@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -74,7 +76,25 @@ func (p *Process) Kill() {
 }
 
 // Freeze stops the program and its children. Their sockets stay open, and nothing answers.
-func (p *Process) Freeze() { stopTree(p.running.Process.Pid) }
+// It waits for every thread, since one may go on answering for a moment after the signal is sent.
+func (p *Process) Freeze() {
+	p.t.Helper()
+	tree := stopTree(p.running.Process.Pid)
+	for deadline := time.Now().Add(time.Minute); slices.ContainsFunc(tree, isRunning); time.Sleep(time.Millisecond) {
+		require.True(p.t, time.Now().Before(deadline), "%s never stopped", p.running.Path)
+	}
+}
+
+// isRunning reports whether a process has a thread that has neither stopped nor ended.
+func isRunning(pid int) bool {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pid))
+	return slices.ContainsFunc(threads, func(path string) bool {
+		status, _ := os.ReadFile(path) // none, if it has just ended
+		return activeState.Match(status)
+	})
+}
+
+var activeState = regexp.MustCompile(`(?m)^State:\s+[RSD]`)
 
 // Thaw lets a frozen program go on.
 func (p *Process) Thaw() { signalTree(p.running.Process.Pid, syscall.SIGCONT) }
