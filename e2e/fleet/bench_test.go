@@ -30,7 +30,7 @@ func BenchmarkFleet(b *testing.B) {
 	registries := simulateTraffic(b)
 	simulateInstances(b, s, registries)
 	url, server := s.serve()
-	page := page{chromium.Visit(b, url)}
+	page := page{chromium.Visit(b, url), b}
 	silent := func() float64 {
 		live, _, _ := strings.Cut(strings.ReplaceAll(page.text("#reporting"), ",", ""), " ")
 		return float64(*simulated) - number(b, live)

@@ -17,7 +17,10 @@ func startChromium(t testing.TB) *browser.Browser {
 }
 
 // A page is read as it is rendered, with a space wherever its layout parts two words.
-type page struct{ *browser.Tab }
+type page struct {
+	*browser.Tab
+	t testing.TB
+}
 
 // text returns what the visible elements that match read, with | between them.
 func (p page) text(selector string) string {
@@ -26,5 +29,6 @@ func (p page) text(selector string) string {
 }
 
 func (p page) await(selector, pattern string) {
-	p.Until(func(t assert.TestingT) bool { return assert.Regexp(t, pattern, p.text(selector), selector) })
+	p.t.Helper()
+	until(p.t, func(t assert.TestingT) bool { return assert.Regexp(t, pattern, p.text(selector), selector) })
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rxhystrix/hystrix/e2e/internal/poll"
 	"github.com/rxhystrix/hystrix/e2e/internal/server"
 )
 
@@ -125,9 +126,5 @@ func (s *site) prints(pattern string, arguments ...string) {
 
 func until(t testing.TB, check func(assert.TestingT) bool) {
 	t.Helper()
-	for began := time.Now(); !check(new(assert.CollectT)); time.Sleep(100 * time.Millisecond) {
-		if time.Since(began) > patience && !check(t) {
-			t.FailNow()
-		}
-	}
+	poll.Until(t, patience, check)
 }

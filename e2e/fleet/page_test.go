@@ -18,7 +18,7 @@ func TestThePageOfFiveProcesses(t *testing.T) {
 	s := newSite(t, 5)
 	readOnly, _ := s.serve()
 	controlled, _ := s.serve("-controls", "-author", "dee")
-	p := page{startChromium(t).Visit(t, readOnly)}
+	p := page{startChromium(t).Visit(t, readOnly), t}
 	p.await("#reporting", "^5 of 5 instances")
 
 	// It takes half a minute to be dropped, so this one goes first.

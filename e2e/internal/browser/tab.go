@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/rxhystrix/hystrix/e2e/internal/poll"
 )
 
 // WebDriver's codes for keys.
@@ -138,11 +139,7 @@ func (t *Tab) Await(selector, pattern string) {
 // Until waits for a check to pass, or else fails the test.
 func (t *Tab) Until(check func(assert.TestingT) bool) {
 	t.t.Helper()
-	for began := time.Now(); !check(new(assert.CollectT)); time.Sleep(100 * time.Millisecond) {
-		if time.Since(began) > patience && !check(t.t) {
-			t.t.FailNow()
-		}
-	}
+	poll.Until(t.t, patience, check)
 }
 
 // DevTools sends a command of Chromium's own protocol.
