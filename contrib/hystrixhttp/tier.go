@@ -29,7 +29,7 @@ type member struct {
 }
 
 const (
-	// errorCost is how many answers make up for an error. A tier with fewer errors than that keeps its calls.
+	// errorCost is how many answers make up for an error. A tier that has more for each keeps its calls.
 	errorCost = 8
 	// tolerated is how many errors a tier may be behind. Each one more halves its share of the calls.
 	tolerated = 4
